@@ -1,0 +1,1 @@
+//! RabbitMQ's routing model as an embeddable library.
