@@ -1,1 +1,50 @@
-//! RabbitMQ's routing model as an embeddable library.
+//! RabbitMQ's routing model as an embeddable library: no server, no runtime, no configuration.
+//!
+//! | To | Use |
+//! |---|---|
+//! | Match keys or headers against rules of your own | [`TopicMatcher`], [`HeadersMatcher`] |
+//! | Ask where a message goes, and why | [`Topology`], [`Router`], [`Explanation`] |
+//! | Pass messages between threads | [`Broker`] |
+//!
+//! ```
+//! use leveret::{Binding, Exchange, Queue, Topology};
+//!
+//! let mut topology = Topology::new();
+//! topology.declare_exchange(Exchange::topic("orders"))?;
+//! topology.declare_queue(Queue::new("billing"))?;
+//! topology.declare_queue(Queue::new("audit"))?;
+//! topology.bind(Binding::new("orders", "billing").key("order.paid"))?;
+//! topology.bind(Binding::new("orders", "audit").key("order.#"))?;
+//!
+//! let routes = topology.route("orders", "order.paid")?;
+//! assert_eq!(topology.queue_names(&routes)?, ["audit", "billing"]);
+//! println!("{}", topology.explain("orders", "ordr.paid")?); // why nothing matched
+//! # Ok::<(), leveret::Error>(())
+//! ```
+//!
+//! RabbitMQ 4.2.5 decides behaviour. Names and keys are at most 255 bytes, and header values nest at
+//! most 32 deep. Bad input is an [`Error`], never a panic.
+
+#![forbid(unsafe_code)]
+
+mod broker;
+mod collections;
+mod error;
+mod limits;
+mod matcher;
+mod message;
+mod topology;
+
+pub use broker::Broker;
+pub use error::{Error, ErrorKind, Result};
+pub use matcher::{HeadersMatcher, MatchMode, MatchScratch, Matches, TopicMatcher};
+pub use message::{Array, HeaderSource, Headers, HeadersIter, Message, Table, Value, ValueRef};
+pub use topology::{
+    Binding, Destination, Exchange, ExchangeKind, Explanation, Fallback, Mismatch, NearMiss,
+    Overflow, Queue, QueueId, QueueKind, QueueSettings, Router, Routes, RoutesIter, Topology,
+    Visit,
+};
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -1,0 +1,54 @@
+use std::hash::Hash;
+
+use super::SmallSet;
+
+/// A set of values under each dense id.
+#[derive(Clone, Debug)]
+pub(crate) struct Buckets<V> {
+    buckets: Vec<SmallSet<V>>,
+    len: usize,
+}
+
+impl<V> Default for Buckets<V> {
+    fn default() -> Self {
+        Self { buckets: Vec::new(), len: 0 }
+    }
+}
+
+impl<V> Buckets<V> {
+    /// The number of values under all ids.
+    pub(crate) fn len(&self) -> usize {
+        self.len
+    }
+
+    #[inline]
+    pub(crate) fn get(&self, id: u32) -> &[V] {
+        self.buckets.get(id as usize).map_or(&[], SmallSet::as_slice)
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (u32, &V)> {
+        (0..)
+            .zip(&self.buckets)
+            .flat_map(|(id, bucket)| bucket.as_slice().iter().map(move |value| (id, value)))
+    }
+}
+
+impl<V: Eq + Hash> Buckets<V> {
+    /// Returns whether the value is new under this id.
+    pub(crate) fn insert(&mut self, id: u32, value: V) -> bool {
+        let id = id as usize;
+        if id >= self.buckets.len() {
+            self.buckets.resize_with(id + 1, SmallSet::default);
+        }
+        let is_new = self.buckets[id].insert(value);
+        self.len += usize::from(is_new);
+        is_new
+    }
+
+    /// Returns whether the value was there.
+    pub(crate) fn remove(&mut self, id: u32, value: &V) -> bool {
+        let removed = self.buckets.get_mut(id as usize).is_some_and(|bucket| bucket.remove(value));
+        self.len -= usize::from(removed);
+        removed
+    }
+}

@@ -1,0 +1,107 @@
+use super::NONE;
+
+/// A hash table of ids whose keys live elsewhere.
+///
+/// It probes linearly and closes the gap after a removal. With no tombstones its size depends only
+/// on the most ids it has held at once, however many have come and gone; the standard table may
+/// double under churn.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct IdTable {
+    /// Empty, or a power of two long with at least one vacancy.
+    slots: Box<[Slot]>,
+    len: usize,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Slot {
+    hash: u32,
+    id: u32,
+}
+
+const VACANT: Slot = Slot { hash: 0, id: NONE };
+
+impl IdTable {
+    pub(crate) fn len(&self) -> usize {
+        self.len
+    }
+
+    #[inline]
+    pub(crate) fn find(&self, hash: u32, mut is_wanted: impl FnMut(u32) -> bool) -> Option<u32> {
+        let mask = self.slots.len().wrapping_sub(1);
+        let mut at = hash as usize;
+        loop {
+            let slot = self.slots.get(at & mask)?;
+            if slot.id == NONE {
+                return None;
+            }
+            if slot.hash == hash && is_wanted(slot.id) {
+                return Some(slot.id);
+            }
+            at = at.wrapping_add(1);
+        }
+    }
+
+    /// Adds an id that the table does not hold.
+    pub(crate) fn insert(&mut self, hash: u32, id: u32) {
+        self.len += 1;
+        if self.len * 8 > self.slots.len() * 5 {
+            let larger = vec![VACANT; (self.slots.len() * 2).max(2)].into();
+            for slot in std::mem::replace(&mut self.slots, larger) {
+                if slot.id != NONE {
+                    self.place(slot);
+                }
+            }
+        }
+        self.place(Slot { hash, id });
+    }
+
+    /// Removes an id that was inserted with this hash.
+    pub(crate) fn remove(&mut self, hash: u32, id: u32) {
+        let mask = self.slots.len() - 1;
+        let mut gap = self.seek(hash, id);
+        let mut at = (gap + 1) & mask;
+        while self.slots[at].id != NONE {
+            let distance_from_home = at.wrapping_sub(self.slots[at].hash as usize) & mask;
+            if distance_from_home >= at.wrapping_sub(gap) & mask {
+                self.slots[gap] = self.slots[at];
+                gap = at;
+            }
+            at = (at + 1) & mask;
+        }
+        self.slots[gap] = VACANT;
+        self.len -= 1;
+    }
+
+    fn place(&mut self, slot: Slot) {
+        let at = self.seek(slot.hash, NONE);
+        self.slots[at] = slot;
+    }
+
+    fn seek(&self, hash: u32, id: u32) -> usize {
+        let mask = self.slots.len() - 1;
+        let mut at = hash as usize & mask;
+        while self.slots[at].id != id {
+            at = (at + 1) & mask;
+        }
+        at
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn removal_keeps_a_run_that_wraps_around_findable() {
+        let hash_of = |id: u32| u32::MAX - id % 3;
+        for removed in 0..10 {
+            let mut table = IdTable::default();
+            (0..10).for_each(|id| table.insert(hash_of(id), id));
+            table.remove(hash_of(removed), removed);
+            for id in 0..10 {
+                let found = table.find(hash_of(id), |candidate| candidate == id);
+                assert_eq!(found, (id != removed).then_some(id));
+            }
+        }
+    }
+}

@@ -1,0 +1,57 @@
+use std::ops::{Index, IndexMut};
+
+/// An arena that reuses the ids of removed items. A vacant place holds `T::default()`.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Slab<T> {
+    items: Vec<T>,
+    vacant: Vec<u32>,
+}
+
+impl<T: Default> Slab<T> {
+    pub(crate) fn insert(&mut self, item: T) -> u32 {
+        if let Some(id) = self.vacant.pop() {
+            self[id] = item;
+            return id;
+        }
+        // Arenas are most of a large topology, and doubling would leave up to half of each unused.
+        if self.items.len() == self.items.capacity() {
+            self.items.reserve_exact(self.items.len() / 4 + 1);
+        }
+        self.items.push(item);
+        (self.items.len() - 1) as u32
+    }
+
+    pub(crate) fn remove(&mut self, id: u32) -> T {
+        self.vacant.push(id);
+        std::mem::take(&mut self[id])
+    }
+}
+
+impl<T> Slab<T> {
+    /// Keeps the id that was removed last from ever being issued again.
+    pub(crate) fn retire_last_removed(&mut self) {
+        self.vacant.pop();
+    }
+
+    /// Every place, vacant ones included, indexed by id.
+    #[inline]
+    pub(crate) fn places(&self) -> &[T] {
+        &self.items
+    }
+}
+
+impl<T> Index<u32> for Slab<T> {
+    type Output = T;
+
+    #[inline]
+    fn index(&self, id: u32) -> &T {
+        &self.items[id as usize]
+    }
+}
+
+impl<T> IndexMut<u32> for Slab<T> {
+    #[inline]
+    fn index_mut(&mut self, id: u32) -> &mut T {
+        &mut self.items[id as usize]
+    }
+}

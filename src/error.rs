@@ -1,0 +1,92 @@
+//! The one error type.
+
+use std::fmt;
+
+/// A `Result` whose error is leveret's [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call failed. A failed call, other than a publish, changes nothing.
+///
+/// Branch on [`kind`](Self::kind). The text names the object and the cause, for people to read;
+/// its wording may change.
+///
+/// ```
+/// use leveret::{ErrorKind, Topology};
+///
+/// let error = Topology::new().route("amq.topci", "a.b").unwrap_err();
+/// assert_eq!(error.kind(), ErrorKind::NotFound);
+/// assert_eq!(error.reply_code(), 404);
+/// assert_eq!(error.to_string(), r#"no exchange "amq.topci"; did you mean "amq.topic"?"#);
+/// ```
+#[derive(Clone, thiserror::Error)]
+#[error("{}", .0.text)]
+pub struct Error(Box<Details>);
+
+#[derive(Clone)]
+struct Details {
+    kind: ErrorKind,
+    text: String,
+}
+
+/// The class of an [`Error`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The name is reserved, or the object may not be used in this way (403).
+    AccessRefused,
+    /// No such exchange or queue, or the handle is stale (404).
+    NotFound,
+    /// The queue's exclusivity is in the way (405).
+    ResourceLocked,
+    /// An argument is invalid, a declaration differs from the existing one, or a condition does
+    /// not hold (406).
+    PreconditionFailed,
+    /// The input is over one of the documented limits, such as 255 bytes for a name (406).
+    LimitExceeded,
+    /// The answer depends on an exchange type that leveret does not implement (540).
+    NotImplemented,
+}
+
+impl Error {
+    #[cold]
+    pub(crate) fn new(kind: ErrorKind, text: impl Into<String>) -> Self {
+        Self(Box::new(Details { kind, text: text.into() }))
+    }
+
+    pub(crate) fn access_refused(text: impl Into<String>) -> Self {
+        Self::new(ErrorKind::AccessRefused, text)
+    }
+
+    pub(crate) fn precondition_failed(text: impl Into<String>) -> Self {
+        Self::new(ErrorKind::PreconditionFailed, text)
+    }
+
+    /// Says which object the error is about.
+    pub(crate) fn about(mut self, object: impl fmt::Display) -> Self {
+        self.0.text = format!("{object}: {}", self.0.text);
+        self
+    }
+
+    /// The class of this error.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// The AMQP 0-9-1 reply code for this error.
+    pub fn reply_code(&self) -> u16 {
+        match self.kind() {
+            ErrorKind::AccessRefused => 403,
+            ErrorKind::NotFound => 404,
+            ErrorKind::ResourceLocked => 405,
+            ErrorKind::PreconditionFailed | ErrorKind::LimitExceeded => 406,
+            ErrorKind::NotImplemented => 540,
+        }
+    }
+}
+
+// `unwrap` and `main` print `Debug`, so it leaves the names in the text unescaped a second time.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}: {}", self.0.kind, self.0.text)
+    }
+}

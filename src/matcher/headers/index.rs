@@ -1,0 +1,164 @@
+use super::MatchMode;
+use crate::collections::{Buckets, Interner, NONE, Seed, SmallSet};
+use crate::error::Result;
+use crate::matcher::MatchScratch;
+use crate::message::{Headers, Value, ValueRef};
+
+/// Headers rules, each with a dense id, filed under their conditions.
+///
+/// An `any` rule is filed under each of its conditions, and an `all` rule under its rarest alone.
+/// A message looks up the conditions that it satisfies and meets only the rules filed there.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct RuleIndex {
+    rules: Interner<Rule>,
+    conditions: Interner<Condition>,
+    /// By condition.
+    filed: Buckets<Candidate>,
+    /// The `all` rules without conditions.
+    unconditional: SmallSet<u32>,
+    /// While it is zero, a header needs one lookup and not two.
+    presence_conditions: usize,
+    seed: Seed,
+}
+
+#[derive(Clone, Debug)]
+struct Rule {
+    arguments: Headers,
+    needs_all: bool,
+    /// Rarest first, as counted when the rule was added.
+    conditions: Box<[u32]>,
+}
+
+#[derive(Clone, Debug)]
+struct Condition {
+    name: Box<str>,
+    value: Value,
+}
+
+impl Condition {
+    #[inline]
+    fn is(&self, name: &str, value: ValueRef<'_>) -> bool {
+        *self.name == *name && ValueRef::from(&self.value) == value
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+struct Candidate {
+    rule: u32,
+    /// The next rarest condition that must hold, which rules most candidates out without reading
+    /// the rule. [`NONE`] if the condition that it is filed under is enough.
+    also_needs: u32,
+}
+
+impl Rule {
+    /// The conditions to file the rule under, and what to file there.
+    fn filing(&self, rule: u32) -> (&[u32], Candidate) {
+        match *self.conditions {
+            [_, also_needs, ..] if self.needs_all => {
+                (&self.conditions[..1], Candidate { rule, also_needs })
+            }
+            _ => (&self.conditions, Candidate { rule, also_needs: NONE }),
+        }
+    }
+}
+
+impl RuleIndex {
+    /// The id of the rule with exactly these arguments, which is added if it is new.
+    pub(crate) fn intern(&mut self, arguments: &Headers) -> Result<u32> {
+        if let Some(id) = self.find(arguments) {
+            return Ok(id);
+        }
+        let mode = MatchMode::of(arguments)?;
+        let mut conditions: Box<[u32]> =
+            mode.conditions(arguments).map(|(name, value)| self.acquire(name, value)).collect();
+        conditions.sort_by_key(|&condition| self.conditions.uses(condition));
+
+        let rule = Rule { arguments: arguments.clone(), needs_all: mode.needs_all(), conditions };
+        let id = self.rules.insert(self.seed.hash(arguments), rule);
+        let (places, candidate) = self.rules[id].filing(id);
+        for &condition in places {
+            self.filed.insert(condition, candidate);
+        }
+        if places.is_empty() && mode.needs_all() {
+            self.unconditional.insert(id);
+        }
+        Ok(id)
+    }
+
+    pub(crate) fn find(&self, arguments: &Headers) -> Option<u32> {
+        self.rules.find(self.seed.hash(arguments), |rule| rule.arguments == *arguments)
+    }
+
+    pub(crate) fn remove(&mut self, id: u32) {
+        let Some(rule) = self.rules.release(id) else { return };
+        let (places, candidate) = rule.filing(id);
+        for &condition in places {
+            self.filed.remove(condition, &candidate);
+        }
+        self.unconditional.remove(&id);
+        for condition in rule.conditions {
+            self.presence_conditions -=
+                usize::from(self.conditions[condition].value == Value::Void);
+            self.conditions.release(condition);
+        }
+    }
+
+    pub(crate) fn arguments(&self, id: u32) -> &Headers {
+        &self.rules[id].arguments
+    }
+
+    /// Leaves the rules that `headers` satisfy in `scratch.found`.
+    pub(crate) fn find_matches<'h>(
+        &self,
+        headers: impl Iterator<Item = (&'h str, ValueRef<'h>)>,
+        scratch: &mut MatchScratch,
+    ) {
+        scratch.reached.clear();
+        for (name, value) in headers {
+            if let Some(condition) = self.condition(name, value) {
+                scratch.reached.insert(condition);
+            }
+            if self.presence_conditions > 0
+                && let Some(condition) = self.condition(name, ValueRef::VOID)
+            {
+                scratch.reached.insert(condition);
+            }
+        }
+        self.check_candidates(scratch);
+    }
+
+    fn check_candidates(&self, scratch: &mut MatchScratch) {
+        let MatchScratch { found, reached: satisfied, reported, .. } = scratch;
+        found.clear();
+        reported.clear();
+        found.extend_from_slice(self.unconditional.as_slice());
+        for &condition in satisfied.as_slice() {
+            for &Candidate { rule, also_needs } in self.filed.get(condition) {
+                let is_new_match = if also_needs == NONE {
+                    reported.insert(rule)
+                } else {
+                    satisfied.contains(also_needs)
+                        && self.rules[rule].conditions[2..].iter().all(|&it| satisfied.contains(it))
+                };
+                if is_new_match {
+                    found.push(rule);
+                }
+            }
+        }
+    }
+
+    #[inline]
+    fn condition(&self, name: &str, value: ValueRef<'_>) -> Option<u32> {
+        self.conditions.find(self.seed.hash((name, value)), |held| held.is(name, value))
+    }
+
+    fn acquire(&mut self, name: &str, value: &Value) -> u32 {
+        let wanted = ValueRef::from(value);
+        self.presence_conditions += usize::from(wanted.is_void());
+        self.conditions.acquire(
+            self.seed.hash((name, wanted)),
+            |held| held.is(name, wanted),
+            || Condition { name: name.into(), value: value.clone() },
+        )
+    }
+}

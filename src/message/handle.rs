@@ -1,0 +1,154 @@
+use std::fmt;
+use std::sync::Arc;
+
+use super::envelope::{Envelope, Extras};
+use super::{BCC, Headers, Value};
+
+/// A routing key, headers and a body of any type.
+///
+/// A message is a cheap handle: clones, and the copies in several queues, share one body, which is
+/// never cloned. With a key of up to 48 bytes and nothing else set, it is one allocation.
+///
+/// ```
+/// use leveret::Message;
+///
+/// let message = Message::new("order.paid", 42).with_header("region", "eu");
+/// assert_eq!(message.key(), "order.paid");
+/// assert_eq!(*message.body(), 42);
+/// ```
+pub struct Message<T>(Arc<Contents<T>>);
+
+struct Contents<T> {
+    envelope: Envelope,
+    body: Body<T>,
+}
+
+enum Body<T> {
+    Own(T),
+    /// The body of another message, which owns it: chains are never longer than this one link.
+    Borrowed(Message<T>),
+}
+
+impl<T> Message<T> {
+    /// A message with this routing key and body. The key's length is checked on publishing.
+    #[inline]
+    pub fn new(key: impl AsRef<str>, body: T) -> Self {
+        let envelope = Envelope { key: key.as_ref().into(), ..Envelope::default() };
+        Self(Arc::new(Contents { envelope, body: Body::Own(body) }))
+    }
+
+    /// This message with another routing key.
+    #[must_use]
+    pub fn with_key(mut self, key: impl AsRef<str>) -> Self {
+        self.edit(|envelope| envelope.key = key.as_ref().into());
+        self
+    }
+
+    /// This message with one header set.
+    #[must_use]
+    pub fn with_header(self, name: impl Into<String>, value: impl Into<Value>) -> Self {
+        self.with_extras(|extras| drop(extras.headers.insert(name, value)))
+    }
+
+    /// This message with these headers in place of its own.
+    #[must_use]
+    pub fn with_headers(self, headers: Headers) -> Self {
+        if headers.is_empty() && self.extras().is_none() {
+            return self;
+        }
+        self.with_extras(|extras| extras.headers = headers)
+    }
+
+    /// The routing key.
+    #[inline]
+    pub fn key(&self) -> &str {
+        &self.0.envelope.key
+    }
+
+    /// The exchange that the message was last published to; empty before that.
+    pub fn exchange(&self) -> &str {
+        &self.0.envelope.exchange
+    }
+
+    /// The headers. Publishing removes `BCC`.
+    #[inline]
+    pub fn headers(&self) -> &Headers {
+        self.extras().map_or(Headers::empty(), |extras| &extras.headers)
+    }
+
+    /// The body.
+    #[inline]
+    pub fn body(&self) -> &T {
+        match &self.0.body {
+            Body::Own(body) => body,
+            Body::Borrowed(owner) => owner.body(),
+        }
+    }
+
+    /// Takes the body out.
+    ///
+    /// # Errors
+    /// Returns the message if a clone, or a copy in a queue, still shares the body.
+    pub fn try_into_body(self) -> Result<T, Self> {
+        let Contents { envelope, body } = Arc::try_unwrap(self.0).map_err(Self)?;
+        match body {
+            Body::Own(body) => Ok(body),
+            Body::Borrowed(owner) => owner.try_into_body().map_err(|owner| {
+                Self(Arc::new(Contents { envelope, body: Body::Borrowed(owner) }))
+            }),
+        }
+    }
+
+    /// Makes this the message that consumers of a publish to `exchange` see.
+    pub(crate) fn mark_published(&mut self, exchange: &str) {
+        self.edit(|envelope| {
+            envelope.exchange = exchange.into();
+            if let Some(extras) = &mut envelope.extras {
+                extras.headers.remove(BCC);
+            }
+        });
+    }
+
+    #[inline]
+    pub(super) fn extras(&self) -> Option<&Extras> {
+        self.0.envelope.extras.as_deref()
+    }
+
+    pub(super) fn with_extras(mut self, change: impl FnOnce(&mut Extras)) -> Self {
+        self.edit(|envelope| change(envelope.extras.get_or_insert_default()));
+        self
+    }
+
+    /// Changes the envelope of this handle alone: in place if it is the only one.
+    #[inline]
+    pub(super) fn edit(&mut self, change: impl FnOnce(&mut Envelope)) {
+        if let Some(contents) = Arc::get_mut(&mut self.0) {
+            return change(&mut contents.envelope);
+        }
+        let mut envelope = self.0.envelope.clone();
+        change(&mut envelope);
+        let owner = match &self.0.body {
+            Body::Own(_) => self.clone(),
+            Body::Borrowed(owner) => owner.clone(),
+        };
+        self.0 = Arc::new(Contents { envelope, body: Body::Borrowed(owner) });
+    }
+}
+
+impl<T> Clone for Message<T> {
+    #[inline]
+    fn clone(&self) -> Self {
+        Self(Arc::clone(&self.0))
+    }
+}
+
+impl<T: fmt::Debug> fmt::Debug for Message<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Message")
+            .field("exchange", &self.exchange())
+            .field("key", &self.key())
+            .field("headers", self.headers())
+            .field("body", self.body())
+            .finish_non_exhaustive()
+    }
+}

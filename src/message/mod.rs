@@ -1,0 +1,21 @@
+//! Messages, and the typed tables that are their headers.
+
+mod envelope;
+mod handle;
+mod headers;
+mod keys;
+mod nested;
+mod source;
+mod text;
+mod value;
+mod value_ref;
+
+pub use handle::Message;
+pub use headers::{Headers, HeadersIter};
+pub(crate) use keys::{BCC, Keys};
+pub use nested::{Array, Table};
+pub use source::HeaderSource;
+pub(crate) use source::NoHeaders;
+pub(crate) use text::Text;
+pub use value::Value;
+pub use value_ref::ValueRef;

@@ -1,0 +1,164 @@
+use super::labels::Label;
+use super::{Binding, ExchangeKind, QueueId};
+use crate::collections::{Buckets, Interner, Seed};
+use crate::error::Result;
+use crate::matcher::{MatchScratch, RuleIndex, Trie};
+use crate::message::{BCC, HeaderSource, Headers, Keys};
+
+/// The bindings that start at one exchange.
+///
+/// A binding is split into a *rule*, the part that the exchange's type matches on, and a [`Target`].
+#[derive(Clone)]
+pub(super) struct BindingTable {
+    rules: Rules,
+    /// By rule.
+    targets: Buckets<Target>,
+}
+
+#[derive(Clone)]
+enum Rules {
+    Direct(Box<ExactKeys>),
+    /// One rule, [`EVERYTHING`].
+    Fanout,
+    Topic(Box<Trie>),
+    Headers(Box<RuleIndex>),
+}
+
+const EVERYTHING: u32 = 0;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Target {
+    pub(super) endpoint: Endpoint,
+    pub(super) label: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Endpoint {
+    Queue(QueueId),
+    Exchange(u32),
+}
+
+#[derive(Clone, Default)]
+struct ExactKeys {
+    keys: Interner<Box<str>>,
+    seed: Seed,
+}
+
+impl ExactKeys {
+    #[inline]
+    fn find(&self, key: &str) -> Option<u32> {
+        self.keys.find(self.seed.hash_text(key.as_bytes()), |held| **held == *key)
+    }
+
+    fn intern(&mut self, key: &str) -> u32 {
+        self.find(key)
+            .unwrap_or_else(|| self.keys.insert(self.seed.hash_text(key.as_bytes()), key.into()))
+    }
+}
+
+impl BindingTable {
+    pub(super) fn new(kind: &ExchangeKind) -> Self {
+        let rules = match kind {
+            ExchangeKind::Direct => Rules::Direct(Box::default()),
+            ExchangeKind::Fanout | ExchangeKind::Plugin(_) => Rules::Fanout,
+            ExchangeKind::Topic => Rules::Topic(Box::default()),
+            ExchangeKind::Headers => Rules::Headers(Box::default()),
+        };
+        Self { rules, targets: Buckets::default() }
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.targets.len()
+    }
+
+    /// Every rule id and target.
+    pub(super) fn iter(&self) -> impl Iterator<Item = (u32, Target)> {
+        self.targets.iter().map(|(rule, &target)| (rule, target))
+    }
+
+    /// The part of `binding` that its rule leaves out.
+    pub(super) fn label_of<'a>(&self, binding: &'a Binding) -> Label<'a> {
+        let whole = Label { key: binding.binding_key(), arguments: binding.arguments() };
+        match self.rules {
+            Rules::Direct(_) | Rules::Topic(_) => Label { key: "", ..whole },
+            Rules::Fanout => whole,
+            Rules::Headers(_) => Label { arguments: Headers::empty(), ..whole },
+        }
+    }
+
+    /// A binding's key and arguments, from its rule and label.
+    pub(super) fn reassemble(&self, rule: u32, label: Label<'_>) -> (String, Headers) {
+        let (key, arguments) = match &self.rules {
+            Rules::Direct(exact) => (exact.keys[rule].to_string(), label.arguments),
+            Rules::Topic(trie) => (trie.text(rule), label.arguments),
+            Rules::Fanout => (label.key.into(), label.arguments),
+            Rules::Headers(index) => (label.key.into(), index.arguments(rule)),
+        };
+        (key, arguments.clone())
+    }
+
+    /// The id of the binding's rule. If the rule is new, a target must be inserted under it next.
+    pub(super) fn intern_rule(&mut self, binding: &Binding) -> Result<u32> {
+        match &mut self.rules {
+            Rules::Direct(exact) => Ok(exact.intern(binding.binding_key())),
+            Rules::Fanout => Ok(EVERYTHING),
+            Rules::Topic(trie) => Ok(trie.intern(binding.binding_key())),
+            Rules::Headers(index) => index.intern(binding.arguments()),
+        }
+    }
+
+    pub(super) fn find_rule(&self, binding: &Binding) -> Option<u32> {
+        match &self.rules {
+            Rules::Direct(exact) => exact.find(binding.binding_key()),
+            Rules::Fanout => Some(EVERYTHING),
+            Rules::Topic(trie) => trie.find(binding.binding_key()),
+            Rules::Headers(index) => index.find(binding.arguments()),
+        }
+    }
+
+    /// Returns whether the binding is new.
+    pub(super) fn insert(&mut self, rule: u32, target: Target) -> bool {
+        self.targets.insert(rule, target)
+    }
+
+    /// Returns whether the binding was there. A rule goes with its last target.
+    pub(super) fn remove(&mut self, rule: u32, target: Target) -> bool {
+        let removed = self.targets.remove(rule, &target);
+        if removed && self.targets.get(rule).is_empty() {
+            match &mut self.rules {
+                Rules::Direct(exact) => drop(exact.keys.release(rule)),
+                Rules::Fanout => {}
+                Rules::Topic(trie) => trie.remove(rule),
+                Rules::Headers(index) => index.remove(rule),
+            }
+        }
+        removed
+    }
+
+    /// Calls `matched` with each rule that the message satisfies, and that rule's targets. A rule
+    /// comes once for each key that satisfies it.
+    #[inline]
+    pub(super) fn for_each_match(
+        &self,
+        keys: &Keys<'_>,
+        headers: &(impl HeaderSource + ?Sized),
+        scratch: &mut MatchScratch,
+        mut matched: impl FnMut(u32, &[Target]),
+    ) {
+        let mut report = |rule| matched(rule, self.targets.get(rule));
+        match &self.rules {
+            Rules::Direct(exact) => {
+                keys.for_each(|key| exact.find(key).into_iter().for_each(&mut report))
+            }
+            Rules::Fanout => report(EVERYTHING),
+            Rules::Topic(trie) => keys.for_each(|key| {
+                trie.find_matches(key, scratch);
+                scratch.found.iter().copied().for_each(&mut report);
+            }),
+            Rules::Headers(index) => {
+                index.find_matches(headers.headers().filter(|(name, _)| *name != BCC), scratch);
+                scratch.found.iter().copied().for_each(report);
+            }
+        }
+    }
+}

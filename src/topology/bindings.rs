@@ -1,0 +1,158 @@
+//! Binding, unbinding, and removing the bindings of something that is deleted.
+
+use super::binding_table::{Endpoint, Target};
+use super::version::Version;
+use super::{Binding, Destination, Topology};
+use crate::collections::SmallSet;
+use crate::error::{Error, Result};
+
+/// A binding as its destination knows it, so that deleting the destination costs only its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Incoming {
+    source: u32,
+    rule: u32,
+    label: u32,
+}
+
+impl Topology {
+    /// Adds a binding. Returns whether it is new; repeating one changes nothing.
+    ///
+    /// # Errors
+    /// - [`NotFound`](crate::ErrorKind::NotFound) if either end is undeclared.
+    /// - [`AccessRefused`](crate::ErrorKind::AccessRefused) if either end is the default exchange.
+    /// - [`PreconditionFailed`](crate::ErrorKind::PreconditionFailed) for a bad `x-match` on a
+    ///   headers exchange.
+    /// - [`LimitExceeded`](crate::ErrorKind::LimitExceeded) for a name or key over 255 bytes.
+    pub fn bind(&mut self, binding: Binding) -> Result<bool> {
+        check(&binding)?;
+        let source = self.exchanges.require(binding.source())?;
+        let endpoint = match binding.destination() {
+            Destination::Queue(name) => Endpoint::Queue(self.queue_id(name)?),
+            Destination::Exchange(name) => Endpoint::Exchange(self.exchanges.require(name)?),
+        };
+        let table = &mut self.exchanges[source].table;
+        let rule = table.intern_rule(&binding).map_err(|error| error.about(&binding))?;
+        let label = self.labels.acquire(table.label_of(&binding));
+        if !table.insert(rule, Target { endpoint, label }) {
+            self.labels.release(label);
+            return Ok(false);
+        }
+        self.incoming_mut(endpoint).insert(Incoming { source, rule, label });
+        self.version = Version::fresh();
+        Ok(true)
+    }
+
+    /// Removes the binding with exactly this source, destination, key and arguments. Returns whether
+    /// there was one. An auto-delete exchange goes with its last outgoing binding.
+    ///
+    /// # Errors
+    /// - [`AccessRefused`](crate::ErrorKind::AccessRefused) if either end is the default exchange.
+    /// - [`LimitExceeded`](crate::ErrorKind::LimitExceeded) for a name or key over 255 bytes.
+    pub fn unbind(&mut self, binding: &Binding) -> Result<bool> {
+        check(binding)?;
+        let Some((incoming, endpoint)) = self.locate(binding) else { return Ok(false) };
+        let mut doomed = Vec::new();
+        let removed = self.detach(incoming, endpoint, &mut doomed);
+        self.remove_exchanges(doomed);
+        Ok(removed)
+    }
+
+    /// Every binding, grouped by source. The default exchange's implicit bindings are left out.
+    pub fn bindings(&self) -> impl Iterator<Item = Binding> {
+        self.exchanges.iter().flat_map(|(source, _)| self.outgoing(source))
+    }
+
+    /// The bindings whose source is `exchange`.
+    ///
+    /// # Errors
+    /// [`NotFound`](crate::ErrorKind::NotFound) if it is undeclared.
+    pub fn bindings_from<'a>(
+        &'a self,
+        exchange: &str,
+    ) -> Result<impl Iterator<Item = Binding> + use<'a>> {
+        Ok(self.outgoing(self.exchanges.require(exchange)?))
+    }
+
+    pub(super) fn outgoing(&self, source: u32) -> impl Iterator<Item = Binding> {
+        let table = &self.exchanges[source].table;
+        table.iter().map(move |(rule, target)| self.reassemble(source, rule, target))
+    }
+
+    pub(super) fn reassemble(&self, source: u32, rule: u32, target: Target) -> Binding {
+        let source = &self.exchanges[source];
+        let (key, arguments) = source.table.reassemble(rule, self.labels.get(target.label));
+        let from = source.exchange.name();
+        let binding = match target.endpoint {
+            Endpoint::Queue(id) => Binding::new(from, self.queues[id.slot()].queue.name()),
+            Endpoint::Exchange(id) => {
+                Binding::to_exchange(from, self.exchanges[id].exchange.name())
+            }
+        };
+        binding.key(key).with_arguments(arguments)
+    }
+
+    /// Removes the bindings that lead to `endpoint`, and adds the auto-delete exchanges that this
+    /// leaves unused to `doomed`.
+    pub(super) fn detach_incoming(&mut self, endpoint: Endpoint, doomed: &mut Vec<u32>) {
+        for &incoming in std::mem::take(self.incoming_mut(endpoint)).as_slice() {
+            self.detach(incoming, endpoint, doomed);
+        }
+    }
+
+    /// Removes exchanges with all their bindings, and then those that auto-delete as a result.
+    pub(super) fn remove_exchanges(&mut self, mut doomed: Vec<u32>) {
+        while let Some(id) = doomed.pop() {
+            // Removing its own last binding dooms an auto-delete exchange a second time.
+            let Some(entry) = self.exchanges.get(id) else { continue };
+            for (rule, Target { endpoint, label }) in Vec::from_iter(entry.table.iter()) {
+                self.detach(Incoming { source: id, rule, label }, endpoint, &mut doomed);
+            }
+            self.detach_incoming(Endpoint::Exchange(id), &mut doomed);
+            self.exchanges.remove(id);
+            self.version = Version::fresh();
+        }
+    }
+
+    fn locate(&self, binding: &Binding) -> Option<(Incoming, Endpoint)> {
+        let source = self.exchanges.find(binding.source())?;
+        let table = &self.exchanges[source].table;
+        let endpoint = match binding.destination() {
+            Destination::Queue(name) => Endpoint::Queue(self.find_queue(name)?),
+            Destination::Exchange(name) => Endpoint::Exchange(self.exchanges.find(name)?),
+        };
+        let (rule, label) = (table.find_rule(binding)?, self.labels.find(table.label_of(binding))?);
+        Some((Incoming { source, rule, label }, endpoint))
+    }
+
+    fn detach(&mut self, incoming: Incoming, endpoint: Endpoint, doomed: &mut Vec<u32>) -> bool {
+        let Incoming { source, rule, label } = incoming;
+        let entry = &mut self.exchanges[source];
+        if !entry.table.remove(rule, Target { endpoint, label }) {
+            return false;
+        }
+        if entry.exchange.is_auto_delete() && entry.table.len() == 0 {
+            doomed.push(source);
+        }
+        self.incoming_mut(endpoint).remove(&incoming);
+        self.labels.release(label);
+        self.version = Version::fresh();
+        true
+    }
+
+    fn incoming_mut(&mut self, endpoint: Endpoint) -> &mut SmallSet<Incoming> {
+        match endpoint {
+            Endpoint::Queue(id) => &mut self.queues[id.slot()].incoming,
+            Endpoint::Exchange(id) => &mut self.exchanges[id].incoming,
+        }
+    }
+}
+
+fn check(binding: &Binding) -> Result<()> {
+    binding.check_lengths()?;
+    let leads_to_default =
+        matches!(binding.destination(), Destination::Exchange(to) if to.is_empty());
+    if binding.source().is_empty() || leads_to_default {
+        return Err(Error::access_refused("the default exchange takes no bindings").about(binding));
+    }
+    Ok(())
+}

@@ -1,0 +1,228 @@
+use std::time::Duration;
+
+use super::settings::{self, Overflow, QueueKind, QueueSettings};
+use super::{check_argument_names, check_same, check_same_argument};
+use crate::error::{Error, ErrorKind, Result};
+use crate::limits::check_length;
+use crate::message::{Headers, Value};
+
+/// The declaration of a queue. It is durable unless made [`transient`](Self::transient).
+///
+/// The typed methods write RabbitMQ's `x-` arguments, so a declaration converts to and from an
+/// argument table without loss. Arguments are validated when the queue is declared, or by
+/// [`settings`](Self::settings).
+///
+/// ```
+/// use leveret::Queue;
+///
+/// let typed = Queue::new("jobs").max_length(1000);
+/// let raw = Queue::new("jobs").argument("x-max-length", 1000_i64);
+/// assert_eq!(typed, raw);
+/// assert_eq!(raw.settings()?.max_length(), Some(1000));
+/// assert!(Queue::new("jobs").argument("x-max-length", "1000").settings().is_err());
+/// # Ok::<(), leveret::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[must_use = "a queue does nothing until it is declared"]
+pub struct Queue {
+    name: Box<str>,
+    durable: bool,
+    auto_delete: bool,
+    exclusive: bool,
+    /// [`Overflow::Wait`], which has no place in a table that RabbitMQ must accept.
+    waits: bool,
+    arguments: Headers,
+}
+
+impl Queue {
+    /// A queue with no limits. If `name` is empty, declaring the queue makes one up.
+    pub fn new(name: impl Into<String>) -> Self {
+        Self {
+            name: name.into().into(),
+            durable: true,
+            auto_delete: false,
+            exclusive: false,
+            waits: false,
+            arguments: Headers::new(),
+        }
+    }
+
+    /// Makes the queue non-durable.
+    pub fn transient(mut self) -> Self {
+        self.durable = false;
+        self
+    }
+
+    /// Deletes the queue, with its messages, when its last consumer goes.
+    pub fn auto_delete(mut self) -> Self {
+        self.auto_delete = true;
+        self
+    }
+
+    /// Keeps the queue to the connection that declares it, and deletes it when that closes.
+    pub fn exclusive(mut self) -> Self {
+        self.exclusive = true;
+        self
+    }
+
+    /// Limits the number of ready messages (`x-max-length`).
+    pub fn max_length(self, messages: u64) -> Self {
+        self.integer(settings::MAX_LENGTH, messages)
+    }
+
+    /// Limits the total size of the ready messages' bodies (`x-max-length-bytes`).
+    pub fn max_length_bytes(self, bytes: u64) -> Self {
+        self.integer(settings::MAX_LENGTH_BYTES, bytes)
+    }
+
+    /// Says what happens at a limit (`x-overflow`).
+    pub fn overflow(mut self, overflow: Overflow) -> Self {
+        self.waits = overflow == Overflow::Wait;
+        self.arguments.remove(settings::OVERFLOW);
+        if self.waits { self } else { self.argument(settings::OVERFLOW, overflow.as_str()) }
+    }
+
+    /// Expires messages that have waited this long (`x-message-ttl`): at most ten years, rounded up
+    /// to a millisecond.
+    pub fn ttl(self, ttl: Duration) -> Self {
+        self.integer(settings::MESSAGE_TTL, ttl.as_nanos().div_ceil(1_000_000))
+    }
+
+    /// Deletes the queue once it has gone unused this long (`x-expires`): more than zero and at most
+    /// ten years, rounded up to a millisecond.
+    pub fn expires(self, idle: Duration) -> Self {
+        self.integer(settings::EXPIRES, idle.as_nanos().div_ceil(1_000_000))
+    }
+
+    /// Orders messages by priority, up to this one (`x-max-priority`).
+    pub fn max_priority(self, priority: u8) -> Self {
+        self.integer(settings::MAX_PRIORITY, priority)
+    }
+
+    /// Publishes rejected, expired and overflowing messages to this exchange
+    /// (`x-dead-letter-exchange`).
+    pub fn dead_letter_exchange(self, exchange: impl Into<String>) -> Self {
+        self.argument(settings::DEAD_LETTER_EXCHANGE, exchange.into())
+    }
+
+    /// Gives dead letters this routing key in place of their own (`x-dead-letter-routing-key`).
+    pub fn dead_letter_key(self, key: impl Into<String>) -> Self {
+        self.argument(settings::DEAD_LETTER_KEY, key.into())
+    }
+
+    /// Sends dead letters straight to `queue`, through the default exchange.
+    pub fn dead_letter_queue(self, queue: impl Into<String>) -> Self {
+        self.dead_letter_exchange("").dead_letter_key(queue)
+    }
+
+    /// Delivers to one consumer at a time (`x-single-active-consumer`).
+    pub fn single_active_consumer(self) -> Self {
+        self.argument(settings::SINGLE_ACTIVE_CONSUMER, true)
+    }
+
+    /// Makes this a quorum queue (`x-queue-type`).
+    pub fn quorum(self) -> Self {
+        self.argument(settings::QUEUE_TYPE, QueueKind::Quorum.as_str())
+    }
+
+    /// Dead-letters a message once it has been returned more than `returns` times
+    /// (`x-delivery-limit`). This makes the queue a quorum queue, as it must be in RabbitMQ.
+    pub fn delivery_limit(self, returns: u32) -> Self {
+        self.quorum().integer(settings::DELIVERY_LIMIT, returns)
+    }
+
+    /// Sets one argument. Unknown ones are kept and have no effect.
+    pub fn argument(mut self, name: impl Into<String>, value: impl Into<Value>) -> Self {
+        self.arguments.insert(name, value);
+        self
+    }
+
+    /// Replaces all arguments with a table in RabbitMQ's form.
+    pub fn with_arguments(mut self, arguments: Headers) -> Self {
+        self.arguments = arguments;
+        self
+    }
+
+    fn integer(self, name: &str, value: impl Into<u128>) -> Self {
+        self.argument(name, i64::try_from(value.into()).unwrap_or(i64::MAX))
+    }
+
+    pub(crate) fn renamed(mut self, name: String) -> Self {
+        self.name = name.into();
+        self
+    }
+
+    /// The name.
+    #[inline]
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Whether the queue is meant to outlive a restart.
+    pub fn is_durable(&self) -> bool {
+        self.durable
+    }
+
+    /// Whether the queue goes with its last consumer.
+    pub fn is_auto_delete(&self) -> bool {
+        self.auto_delete
+    }
+
+    /// Whether the queue belongs to one connection.
+    pub fn is_exclusive(&self) -> bool {
+        self.exclusive
+    }
+
+    /// The arguments, in RabbitMQ's form. [`Overflow::Wait`] is not among them.
+    pub fn arguments(&self) -> &Headers {
+        &self.arguments
+    }
+
+    /// Validates the declaration as RabbitMQ does, and reads its arguments.
+    ///
+    /// # Errors
+    /// [`ErrorKind::PreconditionFailed`] for an argument of the wrong type or range, or one that the
+    /// queue's type refuses; [`ErrorKind::LimitExceeded`] for a name over 255 bytes.
+    pub fn settings(&self) -> Result<QueueSettings> {
+        check_length("queue name", &self.name)?;
+        let read = || {
+            check_argument_names(&self.arguments)?;
+            let settings = QueueSettings::from_arguments(&self.arguments, self.waits)?;
+            self.check_flags(settings.kind())?;
+            Ok(settings)
+        };
+        read().map_err(|error| self.blame(error))
+    }
+
+    fn check_flags(&self, kind: QueueKind) -> Result<()> {
+        let unsupported = [
+            (self.exclusive, "exclusive"),
+            (self.auto_delete, "auto-delete"),
+            (!self.durable, "transient"),
+            (self.name.is_empty(), "unnamed"),
+        ];
+        match unsupported.into_iter().find(|&(is_set, _)| is_set) {
+            Some((_, flag)) if kind != QueueKind::Classic => Err(Error::precondition_failed(
+                format!("a {} queue cannot be {flag}", kind.as_str()),
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    pub(crate) fn check_equivalent(&self, declared: &Self) -> Result<()> {
+        let (kind, declared_kind) = (self.settings()?.kind(), declared.settings()?.kind());
+        let same_argument = |name| check_same_argument(name, &self.arguments, &declared.arguments);
+        check_same("exclusive", self.exclusive, declared.exclusive)
+            .map_err(|error| Error::new(ErrorKind::ResourceLocked, error.to_string()))
+            .and(check_same("durable", self.durable, declared.durable))
+            .and(check_same("auto-delete", self.auto_delete, declared.auto_delete))
+            .and(check_same(settings::QUEUE_TYPE, kind.as_str(), declared_kind.as_str()))
+            .and(check_same("waiting at its limit", self.waits, declared.waits))
+            .and(settings::COMPARED.into_iter().try_for_each(same_argument))
+            .map_err(|error| self.blame(error))
+    }
+
+    fn blame(&self, error: Error) -> Error {
+        error.about(format_args!("queue {:?}", self.name))
+    }
+}

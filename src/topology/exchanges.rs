@@ -1,0 +1,136 @@
+//! Declaring, finding and deleting exchanges.
+
+use super::binding_table::BindingTable;
+use super::bindings::Incoming;
+use super::declaration::{RESERVED_PREFIX, refuse_reserved};
+use super::registry::{Named, Registry};
+use super::version::Version;
+use super::{Exchange, Topology};
+use crate::collections::SmallSet;
+use crate::error::{Error, Result};
+
+/// The id of the default exchange, which is declared first and never deleted.
+pub(super) const DEFAULT_EXCHANGE: u32 = 0;
+
+#[derive(Clone)]
+pub(super) struct ExchangeEntry {
+    pub(super) exchange: Exchange,
+    /// The alternate in force. It is a name, since it may come and go.
+    pub(super) alternate: Option<Box<str>>,
+    pub(super) table: BindingTable,
+    pub(super) incoming: SmallSet<Incoming>,
+}
+
+impl ExchangeEntry {
+    fn new(exchange: Exchange) -> Self {
+        Self {
+            alternate: exchange.alternate_name().map(Box::from),
+            table: BindingTable::new(exchange.kind()),
+            incoming: SmallSet::default(),
+            exchange,
+        }
+    }
+}
+
+impl Named for ExchangeEntry {
+    const NOUN: &str = "exchange";
+
+    #[inline]
+    fn name(&self) -> &str {
+        self.exchange.name()
+    }
+}
+
+pub(super) fn built_in() -> Registry<ExchangeEntry> {
+    let mut exchanges = Registry::default();
+    for exchange in [
+        Exchange::direct(""),
+        Exchange::direct("amq.direct"),
+        Exchange::fanout("amq.fanout"),
+        Exchange::topic("amq.topic"),
+        Exchange::headers("amq.headers"),
+        Exchange::headers("amq.match"),
+    ] {
+        exchanges.insert(ExchangeEntry::new(exchange));
+    }
+    exchanges
+}
+
+impl Topology {
+    /// Declares an exchange. Declaring an equivalent one again changes nothing.
+    ///
+    /// # Errors
+    /// - [`PreconditionFailed`](crate::ErrorKind::PreconditionFailed) for an invalid argument, or if
+    ///   the exchange exists with another type, flag or alternate.
+    /// - [`AccessRefused`](crate::ErrorKind::AccessRefused) for the default exchange, or a new name
+    ///   that starts with `amq.`.
+    /// - [`LimitExceeded`](crate::ErrorKind::LimitExceeded) for a name over 255 bytes.
+    pub fn declare_exchange(&mut self, exchange: Exchange) -> Result<()> {
+        check_not_default(exchange.name(), "declared")?;
+        exchange.validate()?;
+        if let Some(id) = self.exchanges.find(exchange.name()) {
+            return self.exchanges[id].exchange.check_equivalent(&exchange);
+        }
+        refuse_reserved(ExchangeEntry::NOUN, exchange.name())?;
+        self.exchanges.insert(ExchangeEntry::new(exchange));
+        self.version = Version::fresh();
+        Ok(())
+    }
+
+    /// The declaration of an exchange: AMQP's passive declare.
+    ///
+    /// # Errors
+    /// [`NotFound`](crate::ErrorKind::NotFound) if it is undeclared;
+    /// [`AccessRefused`](crate::ErrorKind::AccessRefused) for the default exchange.
+    pub fn exchange(&self, name: &str) -> Result<&Exchange> {
+        check_not_default(name, "declared, even passively")?;
+        Ok(&self.exchanges[self.exchanges.require(name)?].exchange)
+    }
+
+    /// Every exchange, the built-in ones included.
+    pub fn exchanges(&self) -> impl Iterator<Item = &Exchange> {
+        self.exchanges.iter().map(|(_, entry)| &entry.exchange)
+    }
+
+    /// Deletes an exchange and the bindings from and to it. Returns whether it existed.
+    ///
+    /// # Errors
+    /// [`AccessRefused`](crate::ErrorKind::AccessRefused) for the default exchange or a name that
+    /// starts with `amq.`; [`LimitExceeded`](crate::ErrorKind::LimitExceeded) for one over 255 bytes.
+    pub fn delete_exchange(&mut self, name: &str) -> Result<bool> {
+        let id = self.find_deletable(name)?;
+        self.remove_exchanges(Vec::from_iter(id));
+        Ok(id.is_some())
+    }
+
+    /// Like [`delete_exchange`](Self::delete_exchange), but only if no binding starts there.
+    ///
+    /// # Errors
+    /// Also [`PreconditionFailed`](crate::ErrorKind::PreconditionFailed) if one does.
+    pub fn delete_exchange_if_unused(&mut self, name: &str) -> Result<bool> {
+        match self.find_deletable(name)?.map_or(0, |id| self.exchanges[id].table.len()) {
+            0 => self.delete_exchange(name),
+            count => Err(Error::precondition_failed(format!(
+                "exchange {name:?} is in use: it is the source of {count} binding(s)"
+            ))),
+        }
+    }
+
+    fn find_deletable(&self, name: &str) -> Result<Option<u32>> {
+        check_not_default(name, "deleted")?;
+        Registry::<ExchangeEntry>::check_name(name)?;
+        if name.starts_with(RESERVED_PREFIX) {
+            return Err(Error::access_refused(format!(
+                "exchange {name:?} cannot be deleted: names that start with {RESERVED_PREFIX:?} are reserved"
+            )));
+        }
+        Ok(self.exchanges.find(name))
+    }
+}
+
+fn check_not_default(name: &str, action: &str) -> Result<()> {
+    if name.is_empty() {
+        return Err(Error::access_refused(format!("the default exchange cannot be {action}")));
+    }
+    Ok(())
+}

@@ -1,0 +1,107 @@
+//! Exchanges, queues and bindings, and where a message goes through them. All of it is pure.
+
+mod binding_table;
+mod bindings;
+mod declaration;
+mod exchanges;
+mod explain;
+mod labels;
+mod queues;
+mod registry;
+mod routing;
+mod version;
+
+use std::collections::HashSet;
+use std::fmt;
+
+pub use declaration::{
+    Binding, Destination, Exchange, ExchangeKind, Overflow, Queue, QueueKind, QueueSettings,
+};
+pub use explain::{Explanation, Fallback, Mismatch, NearMiss, Visit};
+pub use queues::QueueId;
+pub use routing::{Router, Routes, RoutesIter};
+
+use exchanges::ExchangeEntry;
+use labels::Labels;
+use queues::QueueEntry;
+use registry::Registry;
+use version::Version;
+
+/// The exchanges, queues and bindings of one virtual host.
+///
+/// A topology answers where a message goes and holds no messages. It has no lock, thread, clock or
+/// I/O. A new one has what a new RabbitMQ virtual host has: the default exchange `""`, which
+/// delivers to the queue named by the key, and `amq.direct`, `amq.fanout`, `amq.topic`,
+/// `amq.headers` and `amq.match`.
+///
+/// Two topologies are equal if they hold the same declarations, in whatever order those were made.
+///
+/// ```
+/// use leveret::{Binding, Exchange, Queue, Topology};
+///
+/// let mut topology = Topology::new();
+/// topology.declare_exchange(Exchange::topic("orders"))?;
+/// let billing = topology.declare_queue(Queue::new("billing"))?;
+/// topology.bind(Binding::new("orders", "billing").key("order.paid"))?;
+///
+/// assert!(topology.route("orders", "order.paid")?.contains(billing));
+/// assert!(topology.route("orders", "order.payed")?.is_empty());
+/// # Ok::<(), leveret::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Topology {
+    exchanges: Registry<ExchangeEntry>,
+    queues: Registry<QueueEntry>,
+    /// For each queue index, how many queues that had it have been deleted.
+    generations: Vec<u32>,
+    labels: Labels,
+    /// How many queue names have been made up.
+    generated_names: u64,
+    version: Version,
+}
+
+impl Topology {
+    /// A topology with only the built-in exchanges.
+    pub fn new() -> Self {
+        Self {
+            exchanges: exchanges::built_in(),
+            queues: Registry::default(),
+            generations: Vec::new(),
+            labels: Labels::default(),
+            generated_names: 0,
+            version: Version::fresh(),
+        }
+    }
+}
+
+impl Default for Topology {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl PartialEq for Topology {
+    fn eq(&self, other: &Self) -> bool {
+        fn same<T: Eq + std::hash::Hash>(
+            a: impl Iterator<Item = T>,
+            b: impl Iterator<Item = T>,
+        ) -> bool {
+            a.collect::<HashSet<_>>() == b.collect()
+        }
+        same(self.exchanges(), other.exchanges())
+            && same(self.queues().map(|(_, it)| it), other.queues().map(|(_, it)| it))
+            && same(self.bindings(), other.bindings())
+    }
+}
+
+impl Eq for Topology {}
+
+impl fmt::Debug for Topology {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Topology")
+            .field("exchanges", &Vec::from_iter(self.exchanges()))
+            .field("queues", &Vec::from_iter(self.queues().map(|(_, queue)| queue)))
+            .field("bindings", &Vec::from_iter(self.bindings()))
+            .finish()
+    }
+}

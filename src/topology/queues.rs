@@ -1,0 +1,175 @@
+//! Declaring, finding and deleting queues, and the handles that stand for them.
+
+use std::num::NonZeroU32;
+
+use super::binding_table::Endpoint;
+use super::bindings::Incoming;
+use super::declaration::{RESERVED_PREFIX, refuse_reserved};
+use super::registry::{Named, Registry};
+use super::version::Version;
+use super::{Queue, QueueSettings, Routes, Topology};
+use crate::collections::SmallSet;
+use crate::error::{Error, ErrorKind, Result};
+
+/// A handle on a declared queue.
+///
+/// It means something only in the topology that issued it, and in clones made afterwards. Once its
+/// queue is deleted it is stale for good: it never stands for a newer queue, even of the same name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct QueueId {
+    index: u32,
+    generation: NonZeroU32,
+}
+
+impl QueueId {
+    /// A small number that no other live queue of the topology has, for a side table of your own.
+    /// Indexes start at 0, and that of a deleted queue is reused.
+    #[inline]
+    pub fn index(self) -> usize {
+        self.index as usize
+    }
+
+    #[inline]
+    pub(super) fn slot(self) -> u32 {
+        self.index
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct QueueEntry {
+    pub(super) queue: Queue,
+    pub(super) incoming: SmallSet<Incoming>,
+}
+
+impl Named for QueueEntry {
+    const NOUN: &str = "queue";
+
+    #[inline]
+    fn name(&self) -> &str {
+        self.queue.name()
+    }
+}
+
+impl Topology {
+    /// Declares a queue and returns its handle. Declaring an equivalent one again returns the same
+    /// handle. A queue with an empty name is given a new one that starts with `amq.gen-`.
+    ///
+    /// # Errors
+    /// - [`PreconditionFailed`](ErrorKind::PreconditionFailed) for an invalid argument, or if the
+    ///   queue exists with other flags or known arguments.
+    /// - [`ResourceLocked`](ErrorKind::ResourceLocked) if only one of the two is exclusive.
+    /// - [`AccessRefused`](ErrorKind::AccessRefused) for a new name that starts with `amq.`.
+    /// - [`LimitExceeded`](ErrorKind::LimitExceeded) for a name over 255 bytes.
+    pub fn declare_queue(&mut self, mut queue: Queue) -> Result<QueueId> {
+        queue.settings()?;
+        if let Some(id) = self.find_queue(queue.name()) {
+            return self.queues[id.index].queue.check_equivalent(&queue).map(|()| id);
+        }
+        refuse_reserved(QueueEntry::NOUN, queue.name())?;
+        if queue.name().is_empty() {
+            self.generated_names += 1;
+            queue = queue.renamed(format!("{RESERVED_PREFIX}gen-{}", self.generated_names));
+        }
+        let index = self.queues.insert(QueueEntry { queue, incoming: SmallSet::default() });
+        if index as usize == self.generations.len() {
+            self.generations.push(0);
+        }
+        self.version = Version::fresh();
+        Ok(self.handle(index))
+    }
+
+    /// The handle of a queue: AMQP's passive declare.
+    ///
+    /// # Errors
+    /// [`NotFound`](ErrorKind::NotFound) if it is undeclared.
+    pub fn queue_id(&self, name: &str) -> Result<QueueId> {
+        Ok(self.handle(self.queues.require(name)?))
+    }
+
+    /// The declaration of a queue.
+    ///
+    /// # Errors
+    /// [`NotFound`](ErrorKind::NotFound) if the handle is stale.
+    pub fn queue(&self, id: QueueId) -> Result<&Queue> {
+        match self.queues.get(id.index) {
+            Some(entry) if self.handle(id.index) == id => Ok(&entry.queue),
+            _ => Err(Error::new(
+                ErrorKind::NotFound,
+                "stale queue handle: its queue was deleted, or it belongs to another topology",
+            )),
+        }
+    }
+
+    /// The settings in force on a queue.
+    ///
+    /// # Errors
+    /// [`NotFound`](ErrorKind::NotFound) if the handle is stale.
+    pub fn queue_settings(&self, id: QueueId) -> Result<QueueSettings> {
+        self.queue(id)?.settings()
+    }
+
+    /// The names of the queues in `routes`, sorted.
+    ///
+    /// # Errors
+    /// [`NotFound`](ErrorKind::NotFound) if one of them has been deleted since.
+    pub fn queue_names(&self, routes: &Routes) -> Result<Vec<&str>> {
+        let names = routes.iter().map(|id| Ok(self.queue(id)?.name()));
+        let mut names = names.collect::<Result<Vec<_>>>()?;
+        names.sort_unstable();
+        Ok(names)
+    }
+
+    /// Every queue, with its handle.
+    pub fn queues(&self) -> impl Iterator<Item = (QueueId, &Queue)> {
+        self.queues.iter().map(|(index, entry)| (self.handle(index), &entry.queue))
+    }
+
+    /// Deletes a queue and the bindings to it. Returns the handle that it had, now stale, or `None`
+    /// if there was no such queue.
+    ///
+    /// # Errors
+    /// [`LimitExceeded`](ErrorKind::LimitExceeded) for a name over 255 bytes.
+    pub fn delete_queue(&mut self, name: &str) -> Result<Option<QueueId>> {
+        Registry::<QueueEntry>::check_name(name)?;
+        let Some(id) = self.find_queue(name) else { return Ok(None) };
+        let mut doomed = Vec::new();
+        self.detach_incoming(Endpoint::Queue(id), &mut doomed);
+        self.remove_exchanges(doomed);
+        self.queues.remove(id.index);
+        self.generations[id.index()] = id.generation.get();
+        if id.generation == NonZeroU32::MAX {
+            self.queues.retire_last_removed();
+        }
+        self.version = Version::fresh();
+        Ok(Some(id))
+    }
+
+    #[inline]
+    pub(crate) fn find_queue(&self, name: &str) -> Option<QueueId> {
+        self.queues.find(name).map(|index| self.handle(index))
+    }
+
+    #[inline]
+    fn handle(&self, index: u32) -> QueueId {
+        let generation = NonZeroU32::MIN.saturating_add(self.generations[index as usize]);
+        QueueId { index, generation }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_index_whose_generations_ran_out_is_not_reused() -> Result<()> {
+        let mut topology = Topology::new();
+        topology.declare_queue(Queue::new("q"))?;
+        topology.generations[0] = u32::MAX - 1;
+        let last = topology.queue_id("q")?;
+        topology.delete_queue("q")?;
+
+        assert_eq!(topology.declare_queue(Queue::new("q"))?.index(), 1);
+        assert!(topology.queue(last).is_err());
+        Ok(())
+    }
+}

@@ -1,0 +1,71 @@
+//! From a message to the set of queues that it reaches.
+
+mod cache;
+mod router;
+mod routes;
+mod walk;
+
+pub use router::Router;
+pub use routes::{Routes, RoutesIter};
+pub(super) use walk::Walk;
+
+use super::Topology;
+use crate::error::{Error, Result};
+use crate::message::{HeaderSource, NoHeaders};
+
+impl Topology {
+    /// The queues that a message without headers reaches when it is published to `exchange`.
+    ///
+    /// This allocates its working memory; to route many messages, keep a [`Router`].
+    ///
+    /// # Errors
+    /// - [`NotFound`](crate::ErrorKind::NotFound) if the exchange is undeclared.
+    /// - [`AccessRefused`](crate::ErrorKind::AccessRefused) if it is internal.
+    /// - [`LimitExceeded`](crate::ErrorKind::LimitExceeded) for a name or key over 255 bytes.
+    /// - [`NotImplemented`](crate::ErrorKind::NotImplemented) if the message enters an exchange of a
+    ///   plugin's type.
+    pub fn route(&self, exchange: &str, key: &str) -> Result<Routes> {
+        self.route_with_headers(exchange, key, &NoHeaders)
+    }
+
+    /// Like [`route`](Self::route), for a message with headers. The strings in `CC` and `BCC` are
+    /// further routing keys.
+    ///
+    /// ```
+    /// use leveret::{Headers, Queue, Topology};
+    ///
+    /// let mut topology = Topology::new();
+    /// topology.declare_queue(Queue::new("billing"))?;
+    /// topology.declare_queue(Queue::new("audit"))?;
+    /// let routes = topology.route_with_headers("", "billing", &Headers::from([("CC", ["audit"])]))?;
+    /// assert_eq!(topology.queue_names(&routes)?, ["audit", "billing"]);
+    /// # Ok::<(), leveret::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Also [`PreconditionFailed`](crate::ErrorKind::PreconditionFailed) if `CC` or `BCC` is not an
+    /// array.
+    pub fn route_with_headers(
+        &self,
+        exchange: &str,
+        key: &str,
+        headers: &(impl HeaderSource + ?Sized),
+    ) -> Result<Routes> {
+        Router::new().route_with_headers(self, exchange, key, headers).cloned()
+    }
+
+    /// The id of an exchange that takes publishes. `likely` is tried before the name is hashed.
+    #[inline]
+    pub(super) fn entrance(&self, name: &str, likely: u32) -> Result<u32> {
+        let id = match self.exchanges.get(likely) {
+            Some(entry) if entry.exchange.name() == name => likely,
+            _ => self.exchanges.require(name)?,
+        };
+        if self.exchanges[id].exchange.is_internal() { Err(internal(name)) } else { Ok(id) }
+    }
+}
+
+#[cold]
+fn internal(name: &str) -> Error {
+    Error::access_refused(format!("exchange {name:?} is internal, and takes no publishes"))
+}

@@ -1,0 +1,92 @@
+use std::fmt;
+
+use super::cache::{Cache, Probe};
+use super::{Routes, Walk};
+use crate::error::Result;
+use crate::message::{HeaderSource, Keys, NoHeaders};
+use crate::topology::Topology;
+
+/// Routes many messages without allocating, and can remember results.
+///
+/// A router owns working memory and nothing else. It gives the same answers as
+/// [`Topology::route`], with any topology and across any change to one. Keep one for each thread.
+///
+/// ```
+/// use leveret::{Binding, Queue, Router, Topology};
+///
+/// let mut topology = Topology::new();
+/// topology.declare_queue(Queue::new("audit"))?;
+/// let mut router = Router::with_cache(1024);
+/// assert!(router.route(&topology, "amq.topic", "order.paid")?.is_empty());
+///
+/// topology.bind(Binding::new("amq.topic", "audit").key("order.#"))?;
+/// assert_eq!(router.route(&topology, "amq.topic", "order.paid")?.len(), 1);
+/// # Ok::<(), leveret::Error>(())
+/// ```
+#[derive(Clone, Default)]
+pub struct Router {
+    walk: Walk,
+    cache: Option<Box<Cache>>,
+    /// Only a hint: its name is compared on every use.
+    last_exchange: u32,
+}
+
+impl Router {
+    /// A router that works out every route afresh.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// A router that remembers up to `capacity` results, which pays when keys repeat.
+    ///
+    /// A key is remembered the second time it is seen. Memory is taken as it is needed: about 150
+    /// bytes a result, and at most 1 KB. Any change to the topology empties the cache.
+    pub fn with_cache(capacity: usize) -> Self {
+        Self { cache: (capacity > 0).then(|| Box::new(Cache::new(capacity))), ..Self::default() }
+    }
+
+    /// The queues that a message without headers reaches.
+    ///
+    /// # Errors
+    /// As [`Topology::route`].
+    pub fn route(&mut self, topology: &Topology, exchange: &str, key: &str) -> Result<&Routes> {
+        self.route_with_headers(topology, exchange, key, &NoHeaders)
+    }
+
+    /// The queues that a message with headers reaches.
+    ///
+    /// # Errors
+    /// As [`Topology::route_with_headers`].
+    #[inline]
+    pub fn route_with_headers(
+        &mut self,
+        topology: &Topology,
+        exchange: &str,
+        key: &str,
+        headers: &(impl HeaderSource + ?Sized),
+    ) -> Result<&Routes> {
+        let start = topology.entrance(exchange, self.last_exchange)?;
+        self.last_exchange = start;
+        let keys = Keys::of(key, headers)?;
+
+        let mut vacancy = None;
+        if let Some(cache) = self.cache.as_deref_mut().filter(|_| !keys.has_copies()) {
+            match cache.probe(topology.version, start, key) {
+                Probe::Hit(entry) => return Ok(cache.routes(entry)),
+                Probe::Miss(hash) => vacancy = Some((cache, hash)),
+            }
+        }
+        self.walk.run(topology, start, &keys, headers);
+        self.walk.check_complete(topology)?;
+        if let Some((cache, hash)) = vacancy.filter(|_| !self.walk.read_headers) {
+            cache.offer(hash, start, key, &self.walk.routes);
+        }
+        Ok(&self.walk.routes)
+    }
+}
+
+impl fmt::Debug for Router {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Router").field("has_cache", &self.cache.is_some()).finish_non_exhaustive()
+    }
+}
