@@ -45,6 +45,11 @@ pub use topology::{
     Visit,
 };
 
+/// Runs the examples in the manual as doctests.
 #[cfg(doctest)]
-#[doc = include_str!("../README.md")]
-struct Readme;
+mod manual {
+    #[doc = include_str!("../README.md")]
+    struct Readme;
+    #[doc = include_str!("../docs/routing.md")]
+    struct Routing;
+}
