@@ -1,0 +1,92 @@
+//! The steps that declare, bind and delete, as calls on a `Topology` or a `Broker`.
+
+use leveret::{Binding, Broker, Exchange, Queue, Result, Topology};
+use serde_json::Value as Json;
+
+use crate::step::{Outcome, Step};
+
+pub(crate) fn apply_to_topology(step: &Step, topology: &mut Topology) -> Outcome {
+    let (exchange_name, queue_name) = (step.text("exchange"), step.text("queue"));
+    match step.op() {
+        "declare_exchange" if step.flag("passive") => done(topology.exchange(exchange_name)),
+        "declare_exchange" => done(topology.declare_exchange(exchange(step)?)),
+        "declare_queue" if step.flag("passive") => done(topology.queue_id(queue_name)),
+        "declare_queue" => done(topology.declare_queue(queue(step))),
+        "bind" => done(topology.bind(binding(step))),
+        "unbind" => done(topology.unbind(&binding(step))),
+        "delete_exchange" if step.flag("if_unused") => {
+            done(topology.delete_exchange_if_unused(exchange_name))
+        }
+        "delete_exchange" => done(topology.delete_exchange(exchange_name)),
+        // `if_unused` and `if_empty` ask about consumers and messages, and a topology has neither.
+        "delete_queue" => done(topology.delete_queue(queue_name)),
+        op => panic!("unknown op {op:?}"),
+    }
+}
+
+pub(crate) fn apply_to_broker<T: Send + Sync + 'static>(
+    step: &Step,
+    broker: &Broker<T>,
+) -> Outcome {
+    let (exchange_name, queue_name) = (step.text("exchange"), step.text("queue"));
+    match step.op() {
+        "declare_exchange" if step.flag("passive") => {
+            done(broker.topology().exchange(exchange_name))
+        }
+        "declare_exchange" => done(broker.declare_exchange(exchange(step)?)),
+        "declare_queue" if step.flag("passive") => done(broker.topology().queue_id(queue_name)),
+        "declare_queue" => done(broker.declare_queue(queue(step))),
+        "bind" => done(broker.bind(binding(step))),
+        "unbind" => done(broker.unbind(&binding(step))),
+        "delete_exchange" if step.flag("if_unused") => {
+            done(broker.delete_exchange_if_unused(exchange_name))
+        }
+        "delete_exchange" => done(broker.delete_exchange(exchange_name)),
+        "delete_queue" => done(broker.delete_queue(queue_name)),
+        op => panic!("unknown op {op:?}"),
+    }
+}
+
+/// The recording says only whether a declaration succeeded.
+fn done<T>(result: Result<T>) -> Outcome {
+    result.map(|_| Json::Null)
+}
+
+fn exchange(step: &Step) -> Result<Exchange> {
+    let kind = step.text("type").parse()?;
+    let mut exchange = Exchange::new(step.text("exchange"), kind);
+    if !step.flag("durable") {
+        exchange = exchange.transient();
+    }
+    if step.flag("auto_delete") {
+        exchange = exchange.auto_delete();
+    }
+    if step.flag("internal") {
+        exchange = exchange.internal();
+    }
+    Ok(exchange.with_arguments(step.table("args")))
+}
+
+fn queue(step: &Step) -> Queue {
+    let mut queue = Queue::new(step.text("queue"));
+    if !step.flag("durable") {
+        queue = queue.transient();
+    }
+    if step.flag("auto_delete") {
+        queue = queue.auto_delete();
+    }
+    if step.flag("exclusive") {
+        queue = queue.exclusive();
+    }
+    queue.with_arguments(step.table("args"))
+}
+
+fn binding(step: &Step) -> Binding {
+    let source = step.text("exchange");
+    let binding = if step.has("to_exchange") {
+        Binding::to_exchange(source, step.text("to_exchange"))
+    } else {
+        Binding::new(source, step.text("queue"))
+    };
+    binding.key(step.text("key")).with_arguments(step.table("args"))
+}

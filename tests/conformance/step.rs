@@ -1,0 +1,63 @@
+//! One step of a case: its inputs, and what RabbitMQ answered.
+
+use std::fmt;
+
+use leveret::Headers;
+use serde_json::{Value as Json, json};
+
+use crate::value;
+
+/// A failure holds the text to show for it.
+pub(crate) type Verdict = Result<(), String>;
+
+/// What leveret answered, in the form of `expect`. `null` is a success with nothing to report.
+pub(crate) type Outcome = leveret::Result<Json>;
+
+/// Each accessor gives the format's default for an absent field, and panics on a malformed one.
+pub(crate) struct Step(Json);
+
+impl Step {
+    pub(crate) fn new(fields: Json) -> Self {
+        Self(fields)
+    }
+
+    pub(crate) fn op(&self) -> &str {
+        self.text("op")
+    }
+
+    pub(crate) fn has(&self, field: &str) -> bool {
+        self.0.get(field).is_some()
+    }
+
+    pub(crate) fn text(&self, field: &str) -> &str {
+        self.0.get(field).map_or("", value::text)
+    }
+
+    pub(crate) fn flag(&self, field: &str) -> bool {
+        let default = field == "durable";
+        self.0.get(field).map_or(default, value::boolean)
+    }
+
+    pub(crate) fn table(&self, field: &str) -> Headers {
+        self.0.get(field).map(value::table).unwrap_or_default()
+    }
+
+    /// Compares what `api` answered with the recording. Errors compare by their reply code.
+    pub(crate) fn check(&self, api: &str, outcome: Outcome) -> Verdict {
+        let expected = &self.0["expect"];
+        let (actual, cause) = match outcome {
+            Ok(answer) => (answer, String::new()),
+            Err(error) => (json!({ "error": error.reply_code() }), format!(" ({error})")),
+        };
+        if actual == *expected {
+            return Ok(());
+        }
+        Err(format!("expected: {expected}\n  actual: {actual}{cause}\n    from: {api}"))
+    }
+}
+
+impl fmt::Display for Step {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
