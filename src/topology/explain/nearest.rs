@@ -1,5 +1,7 @@
 //! Finding the bindings that a message missed by least, and where.
 
+use std::cmp::Reverse;
+
 use crate::matcher::{MatchMode, words};
 use crate::message::{Headers, Value};
 use crate::topology::{Binding, ExchangeKind};
@@ -119,6 +121,15 @@ enum Edit {
     Delete { position: usize },
 }
 
+impl Edit {
+    fn position(self) -> usize {
+        let (Self::Replace { position, .. }
+        | Self::Insert { position, .. }
+        | Self::Delete { position }) = self;
+        position
+    }
+}
+
 /// The cheapest way to line up two prefixes, and its first edit.
 #[derive(Clone, Copy)]
 struct Alignment(Distance, Option<Edit>);
@@ -128,8 +139,11 @@ impl Alignment {
         Self(self.0 + cost, self.1.or(Some(edit)))
     }
 
+    /// Of two that cost the same, the one that agrees for longer: `a` lacks the `*` of `a.*`, not
+    /// its `a`.
     fn or_cheaper(self, other: Self) -> Self {
-        if other.0 < self.0 { other } else { self }
+        let rank = |Self(distance, edit)| (distance, Reverse(edit.map(Edit::position)));
+        if rank(other) < rank(self) { other } else { self }
     }
 }
 
