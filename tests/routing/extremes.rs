@@ -1,0 +1,62 @@
+//! Input that overflows the stack of a recursive router, or stalls one that backtracks.
+
+use leveret::{Binding, Exchange, Result, Topology};
+
+use crate::support::{assert_topic_rows, reached, repeated, topology};
+
+const CHAIN: usize = 100_000;
+
+#[test]
+fn a_chain_of_100_000_exchanges_needs_no_stack() -> Result<()> {
+    let exchanges = (0..CHAIN).map(|n| Exchange::fanout(n.to_string()).auto_delete());
+    let links = (1..CHAIN).map(|n| Binding::to_exchange((n - 1).to_string(), n.to_string()));
+    let mut chain = topology(exchanges, links.chain([Binding::new((CHAIN - 1).to_string(), "q")]));
+    assert_eq!(reached(&chain, "0", ""), ["q"]);
+
+    let explanation = chain.explain("0", "")?;
+    assert_eq!(explanation.visits().len(), CHAIN);
+    assert!(explanation.to_string().ends_with(r#"-> queue "q""#));
+
+    let clone = chain.clone();
+    chain.delete_queue("q")?;
+    assert!(chain == Topology::new(), "the deletion cascades to the start of the chain");
+    assert_eq!(reached(&clone, "0", ""), ["q"]);
+    drop(clone);
+    Ok(())
+}
+
+#[test]
+fn a_chain_of_100_000_alternates_needs_no_stack() {
+    let exchanges =
+        (0..CHAIN).map(|n| Exchange::fanout(n.to_string()).alternate((n + 1).to_string()));
+    let chain = topology(exchanges, [Binding::new((CHAIN - 1).to_string(), "q")]);
+    assert_eq!(reached(&chain, "0", ""), ["q"]);
+}
+
+#[test]
+fn a_hundred_hashes_against_127_words_finish() {
+    let (hashes, key) = (repeated("#", 100), repeated("a", 127));
+    // Words between the hashes keep a matcher from merging them into one.
+    let interleaved = repeated("#.a", 63);
+    assert_topic_rows(&[
+        (&hashes, &key, true),
+        (&format!("{hashes}.a"), &key, true),
+        (&format!("{hashes}.z"), &key, false),
+        (&interleaved, &key, true),
+        (&format!("{interleaved}.z"), &key, false),
+    ]);
+}
+
+#[test]
+fn the_key_of_255_dots_has_256_words() {
+    let dots = ".".repeat(255);
+    assert_topic_rows(&[
+        (&dots, &dots, true),
+        (&dots[1..], &dots, false),
+        (&dots, &dots[1..], false),
+        ("#", &dots, true),
+        ("*.#.*", &dots, true),
+        (&repeated("*", 128), &dots, false),
+        ("#.a", &dots, false),
+    ]);
+}
