@@ -1,0 +1,8 @@
+//! Times leveret against other crates that route messages. `README.md` has the workloads and rules.
+
+pub mod data;
+pub mod headlines;
+pub mod report;
+pub mod routing;
+pub mod timing;
+pub mod workload;

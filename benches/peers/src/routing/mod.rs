@@ -1,0 +1,51 @@
+//! The routing workloads: who takes part, and in what form each is given the stream.
+
+pub mod contenders;
+mod field;
+mod queue_set;
+
+use anyhow::Result;
+
+use self::contenders::{basic, floor, leveret, mqtt, quamina, quill, regex, zenoh};
+use self::field::Field;
+pub use self::field::pass;
+use crate::data::{headers, keys};
+use crate::timing::{self, Timing};
+
+/// Something that finds the queues of a message of type `M`.
+pub trait Contender<M> {
+    /// Yields each queue once, in any order.
+    fn route(&mut self, message: &M) -> Result<impl Iterator<Item = u32>>;
+}
+
+pub fn race_keys(workload: &str, data: &keys::Data) -> Result<Vec<Timing>> {
+    let slashed = data.stream.replace('.', "/");
+    let terminated = data.stream.replace('\n', ".\n") + ".";
+    let [dotted, slashed, terminated] =
+        [&data.stream, &slashed, &terminated].map(|text| text.lines().collect::<Vec<_>>());
+    let topology = leveret::key_topology(data)?;
+
+    let mut field = Field::new(workload, &data.answers);
+    field.require(leveret::NAME, &dotted, leveret::Leveret::new(&topology))?;
+    field.require(leveret::CACHED_NAME, &dotted, leveret::Leveret::cached(&topology))?;
+    field.add_yardstick(floor::NAME, &dotted, floor::Floor::new(data));
+    field.invite(mqtt::NAME, &slashed, || mqtt::Mqtt::new(data));
+    field.invite(basic::NAME, &dotted, || Ok(basic::Basic::new(data)));
+    field.invite(quill::NAME, &slashed, || quill::Quill::new(data));
+    field.invite(zenoh::NAME, &slashed, || zenoh::Zenoh::new(data));
+    field.invite(regex::NAME, &terminated, || regex::Regex::new(data));
+    timing::race(field.into_entrants())
+}
+
+pub fn race_headers(workload: &str, data: &headers::Data) -> Result<Vec<Timing>> {
+    let messages = data.messages();
+    let json = quamina::json_lines(&messages);
+    let events: Vec<_> = json.lines().collect();
+    let topology = leveret::headers_topology(data)?;
+
+    let mut field = Field::new(workload, &data.answers);
+    field.require(leveret::NAME, &messages, leveret::Leveret::new(&topology))?;
+    field.require(leveret::CACHED_NAME, &messages, leveret::Leveret::cached(&topology))?;
+    field.invite(quamina::NAME, &events, || quamina::Quamina::new(data));
+    timing::race(field.into_entrants())
+}
