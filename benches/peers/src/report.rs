@@ -23,7 +23,7 @@ pub fn table(out: &mut impl Write, purpose: &str, outcome: &Outcome) -> Result<(
     let baseline = outcome.median(leveret::NAME).unwrap_or(f64::NAN);
     for Timing { contender, operations, min, median } in &outcome.timings {
         let ratio = median / baseline;
-        writeln!(out, "  {contender:<22}{min:>12.1}{median:>12.1}{ratio:>11.2}{operations:>10}")?;
+        writeln!(out, "  {contender:<22}{min:>12.1}{median:>12.1}{ratio:>11.3}{operations:>10}")?;
     }
     writeln!(out)
 }
@@ -48,5 +48,5 @@ pub fn figure(
     target: Target,
 ) -> Result<()> {
     let verdict = if target.is_met_by(value) { "met" } else { "MISSED" };
-    writeln!(out, "  {workload:<8}{measure:<38}{value:>9.2}   {target:<8}{verdict}")
+    writeln!(out, "  {workload:<8}{measure:<42}{value:>9.2}   {target:<8}{verdict}")
 }

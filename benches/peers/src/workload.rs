@@ -24,7 +24,6 @@ pub const ALL: &[Workload] = &[
     Workload::keys("T1u", "T1 with no hot keys", || keys::T1U.generate()),
     Workload::keys("T2", "T1 with keys that never repeat", || keys::T2.generate()),
     Workload::keys("T3", "# at the front and in the middle", || keys::T3.generate()),
-    Workload::keys("T4", "1,000,000 topic bindings", || keys::T4.generate()),
     Workload::keys("T5", "20 topic bindings", || keys::T5.generate()),
     Workload::keys("T6", "up to 17 # against keys of 120 words", keys::t6),
     Workload::keys("T6k3", "up to 4 # against keys of 120 words", keys::t6k3),
@@ -32,6 +31,8 @@ pub const ALL: &[Workload] = &[
     Workload::keys("D1", "10,000 direct bindings", || keys::D1.generate()),
     Workload::headers("H1-1k", "1,000 headers bindings", || headers::H1_1K.generate()),
     Workload::headers("H1-10k", "10,000 headers bindings", || headers::H1_10K.generate()),
+    // Last, so that no other workload is built in the gigabytes of free fragments that it leaves.
+    Workload::keys("T4", "1,000,000 topic bindings", || keys::T4.generate()),
 ];
 
 /// The workloads with these names, or all of them if there are no names.

@@ -57,18 +57,19 @@ fn report_allocations<'a, M>(workload: &str, topology: &'a Topology, stream: &[M
 where
     Leveret<'a>: Contender<M>,
 {
-    for (measure, mut leveret) in [
-        ("allocations per warm route", Leveret::new(topology)),
-        ("allocations per warm route, cached", Leveret::cached(topology)),
-    ] {
+    for (suffix, mut leveret) in
+        [("", Leveret::new(topology)), (", cached", Leveret::cached(topology))]
+    {
         for _ in 0..WARMING_PASSES {
             routing::pass(&mut leveret, stream)?;
         }
         let region = Region::new(ALLOCATOR);
         routing::pass(&mut leveret, stream)?;
         let change = region.change();
-        let per_route = (change.allocations + change.reallocations) as f64 / stream.len() as f64;
-        report::figure(&mut io::stdout(), workload, measure, per_route, Target::AtMost(0.0))?;
+        // A total, because a few allocations would round to none per route.
+        let total = (change.allocations + change.reallocations) as f64;
+        let measure = format!("allocations in {} warm routes{suffix}", stream.len());
+        report::figure(&mut io::stdout(), workload, &measure, total, Target::AtMost(0.0))?;
     }
     Ok(())
 }
