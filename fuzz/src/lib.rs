@@ -1,0 +1,15 @@
+//! The models of the property tests, for the fuzz targets.
+//!
+//! Run one with `cargo fuzz run -s none topic` (or `headers`, `topology`). The library has no unsafe
+//! code for a sanitizer to check, and without one the stable toolchain will do.
+
+#[path = "../../tests/models/compare.rs"]
+mod compare;
+#[path = "../../tests/models/draw.rs"]
+mod draw;
+#[path = "../../tests/models/headers.rs"]
+pub mod headers;
+#[path = "../../tests/models/topic.rs"]
+pub mod topic;
+#[path = "../../tests/models/topology/mod.rs"]
+pub mod topology;
