@@ -27,6 +27,10 @@ const AWKWARD_WORDS: [&str; 12] = [
     "é#",
 ];
 
+/// Once numbered, this pattern has a `#` for each word of [`WIDE_KEY`] to enter.
+pub const WIDE_PATTERN: &str = "#.{n}.#";
+const WIDE_KEY: &str = "0.1.2.3.4.5.6.7.8.9.10.11";
+
 /// True about one time in `n`, and false once the bytes have run out.
 pub fn one_in(u: &mut Unstructured<'_>, n: u8) -> Result<bool> {
     Ok(u.int_in_range(1..=n)? == n)
@@ -59,10 +63,16 @@ pub fn at<T: Clone>(held: &[T], positions: &Range<usize>) -> Vec<T> {
 }
 
 pub fn key(u: &mut Unstructured<'_>) -> Result<String> {
+    if one_in(u, 12)? {
+        return Ok(WIDE_KEY.into());
+    }
     dotted(u, &["a", "a", "a", "b", "b", "", "*", "#"])
 }
 
 pub fn pattern(u: &mut Unstructured<'_>) -> Result<String> {
+    if one_in(u, 12)? {
+        return Ok(WIDE_PATTERN.into());
+    }
     dotted(u, &["a", "a", "b", "", "*", "#", "#", PLACEHOLDER])
 }
 

@@ -43,7 +43,8 @@ impl Arbitrary<'_> for Op {
     fn arbitrary(u: &mut Unstructured<'_>) -> Result<Self> {
         Ok(match u.int_in_range(0..=15)? {
             0..5 => Self::Match(draw::key(u)?),
-            5..11 => Self::Insert(draw::pattern(u)?, draw::numbers(u)?),
+            5..10 => Self::Insert(draw::pattern(u)?, draw::numbers(u)?),
+            10 => Self::Insert(draw::WIDE_PATTERN.into(), 0..u.int_in_range(1..=12)?),
             11..13 => Self::Remove(draw::pattern(u)?, draw::numbers(u)?),
             13..15 => Self::RemoveHeld(draw::positions(u)?),
             _ => Self::Clone,

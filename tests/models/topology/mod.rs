@@ -29,9 +29,10 @@ pub fn check(ops: &[Op]) {
                     pair.change(&Change::Unbind(binding));
                 }
             }
-            Op::Publish(publish) => {
-                pair.compare_explanation(publish);
-                last_publish = Some(publish);
+            Op::Publish(publish) => last_publish = Some(publish.clone()),
+            Op::PublishAlong(position) => {
+                let binding = pair.model.bindings.iter().cycle().nth((*position).into());
+                last_publish = binding.map(Publish::along);
             }
             Op::LookUp(name) => pair.compare_lookups(name),
             Op::Fork => aside = pair.clone(),
@@ -41,7 +42,10 @@ pub fn check(ops: &[Op]) {
             pair.compare_listings();
         }
         // Repeating a publish shows a cached answer that outlives its topology, or its headers.
-        if let Some(publish) = last_publish {
+        if let Some(publish) = &last_publish {
+            if matches!(op, Op::Publish(_) | Op::PublishAlong(_)) {
+                pair.compare_explanation(publish);
+            }
             let bare = Publish { headers: Headers::new(), ..publish.clone() };
             pair.compare_routes(publish, &mut routers);
             pair.compare_routes(&bare, &mut routers);

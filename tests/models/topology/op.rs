@@ -12,6 +12,8 @@ pub enum Op {
     Change(Vec<Change>),
     UnbindHeld(Range<usize>),
     Publish(Publish),
+    /// Publishes [`Publish::along`] the binding at this position, since chance seldom hits one.
+    PublishAlong(u8),
     /// Declares the exchange and the queue of this name passively.
     LookUp(String),
     /// Sets a clone aside.
@@ -38,10 +40,26 @@ pub struct Publish {
     pub headers: Headers,
 }
 
+impl Publish {
+    /// A message made of a binding's own key and arguments, which as a rule matches it.
+    pub fn along(binding: &Binding) -> Self {
+        let headers = binding.arguments().iter().map(|(name, value)| match name {
+            "CC" | "BCC" => (name, ["1"].into()),
+            _ => (name, value.clone()),
+        });
+        Self {
+            exchange: binding.source().into(),
+            key: binding.binding_key().into(),
+            headers: headers.collect(),
+        }
+    }
+}
+
 impl Arbitrary<'_> for Op {
     fn arbitrary(u: &mut Unstructured<'_>) -> Result<Self> {
         Ok(match u.int_in_range(0..=31)? {
-            0..10 => Self::Publish(publish(u)?),
+            0..6 => Self::Publish(publish(u)?),
+            6..10 => Self::PublishAlong(u.arbitrary()?),
             10..20 => Self::Change(vec![change(u)?]),
             20..23 => Self::Change(fan(u)?),
             23..26 => Self::Change(chain(u)?),
@@ -162,7 +180,12 @@ fn binding(u: &mut Unstructured<'_>) -> Result<Binding> {
 }
 
 fn arguments(u: &mut Unstructured<'_>) -> Result<Headers> {
-    if one_in(u, 2)? { draw::rule(u) } else { Ok(Headers::new()) }
+    match u.int_in_range(0..=7)? {
+        0..3 => Ok(Headers::new()),
+        3..6 => draw::rule(u),
+        // A headers exchange sees one of these, and must not see the other.
+        _ => Ok(Headers::from([(pick(u, &["CC", "BCC"])?, Value::Void)])),
+    }
 }
 
 fn routing_key(u: &mut Unstructured<'_>) -> Result<String> {
