@@ -25,5 +25,5 @@ fn routing_cases_replay() {
 fn the_bundled_routing_cases_are_complete() {
     let cases = Recording::bundled().cases("routing");
     let steps = cases.iter().flat_map(|case| case.steps());
-    assert_eq!(steps.filter(|step| step.op() == "publish").count(), 21_927);
+    assert_eq!(steps.filter(|step| step.op() == "publish").count(), 21_928);
 }

@@ -1,7 +1,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::{check_argument_names, check_same, check_same_argument, short_text};
+use super::{RESERVED_PREFIX, check_argument_names, check_same, check_same_argument, short_text};
 use crate::error::{Error, Result};
 use crate::limits::check_length;
 use crate::message::{Headers, Value};
@@ -141,6 +141,11 @@ impl Exchange {
         self.internal
     }
 
+    /// Whether the name is one that only a broker may give: empty, or starting with `amq.`.
+    pub fn is_built_in(&self) -> bool {
+        self.name.is_empty() || self.name.starts_with(RESERVED_PREFIX)
+    }
+
     /// The alternate exchange that the arguments name.
     pub fn alternate_name(&self) -> Option<&str> {
         self.arguments.get(ALTERNATE)?.as_str()
@@ -156,8 +161,8 @@ impl Exchange {
         let check = || {
             if let ExchangeKind::Plugin(kind) = &self.kind {
                 check_length("type", kind)?;
-                if kind.parse::<ExchangeKind>().is_ok() {
-                    let text = format!("{kind:?} is a built-in type, not a plugin's");
+                if kind.is_empty() || kind.parse::<ExchangeKind>().is_ok() {
+                    let text = format!("{kind:?} cannot be a plugin's type");
                     return Err(Error::precondition_failed(text));
                 }
             }

@@ -13,13 +13,14 @@ pub use queue::Queue;
 pub use settings::{Overflow, QueueKind, QueueSettings};
 
 use crate::error::{Error, Result};
-use crate::limits::check_length;
+use crate::limits::{MAX_NAME_BYTES, check_length};
 use crate::message::{Headers, Value};
 
 pub(super) const RESERVED_PREFIX: &str = "amq.";
 
 pub(super) fn refuse_reserved(noun: &str, name: &str) -> Result<()> {
-    if name.starts_with(RESERVED_PREFIX) {
+    // An over-long name is left to be refused for its length, which does not quote all of it.
+    if name.starts_with(RESERVED_PREFIX) && name.len() <= MAX_NAME_BYTES {
         return Err(Error::access_refused(format!(
             "{noun} {name:?} cannot be created: names that start with {RESERVED_PREFIX:?} are reserved"
         )));

@@ -137,8 +137,9 @@ impl Queue {
         self
     }
 
-    /// Replaces all arguments with a table in RabbitMQ's form.
+    /// Replaces all arguments, those set by typed methods included, with a table in RabbitMQ's form.
     pub fn with_arguments(mut self, arguments: Headers) -> Self {
+        self.waits = false;
         self.arguments = arguments;
         self
     }
@@ -184,17 +185,27 @@ impl Queue {
     /// [`ErrorKind::PreconditionFailed`] for an argument of the wrong type or range, or one that the
     /// queue's type refuses; [`ErrorKind::LimitExceeded`] for a name over 255 bytes.
     pub fn settings(&self) -> Result<QueueSettings> {
-        check_length("queue name", &self.name)?;
-        let read = || {
-            check_argument_names(&self.arguments)?;
-            let settings = QueueSettings::from_arguments(&self.arguments, self.waits)?;
-            self.check_flags(settings.kind())?;
-            Ok(settings)
-        };
-        read().map_err(|error| self.blame(error))
+        let settings = self.read_arguments()?;
+        self.check_suits(settings.kind()).map_err(|error| self.blame(error))?;
+        Ok(settings)
     }
 
-    fn check_flags(&self, kind: QueueKind) -> Result<()> {
+    /// The checks that apply to a redeclaration too.
+    fn read_arguments(&self) -> Result<QueueSettings> {
+        check_length("queue name", &self.name)?;
+        check_argument_names(&self.arguments)
+            .and_then(|()| QueueSettings::from_arguments(&self.arguments, self.waits))
+            .map_err(|error| self.blame(error))
+    }
+
+    fn check_suits(&self, kind: QueueKind) -> Result<()> {
+        for (name, _) in &self.arguments {
+            if settings::KNOWN.iter().any(|(known, kinds)| *known == name && !kinds.contains(&kind))
+            {
+                let text = format!("a {} queue does not take {name}", kind.as_str());
+                return Err(Error::precondition_failed(text));
+            }
+        }
         let unsupported = [
             (self.exclusive, "exclusive"),
             (self.auto_delete, "auto-delete"),
@@ -210,7 +221,8 @@ impl Queue {
     }
 
     pub(crate) fn check_equivalent(&self, declared: &Self) -> Result<()> {
-        let (kind, declared_kind) = (self.settings()?.kind(), declared.settings()?.kind());
+        let (kind, declared_kind) = (self.settings()?.kind(), declared.read_arguments()?.kind());
+        let mut compared = settings::KNOWN.into_iter().filter(|(_, kinds)| kinds.contains(&kind));
         let same_argument = |name| check_same_argument(name, &self.arguments, &declared.arguments);
         check_same("exclusive", self.exclusive, declared.exclusive)
             .map_err(|error| Error::new(ErrorKind::ResourceLocked, error.to_string()))
@@ -218,7 +230,7 @@ impl Queue {
             .and(check_same("auto-delete", self.auto_delete, declared.auto_delete))
             .and(check_same(settings::QUEUE_TYPE, kind.as_str(), declared_kind.as_str()))
             .and(check_same("waiting at its limit", self.waits, declared.waits))
-            .and(settings::COMPARED.into_iter().try_for_each(same_argument))
+            .and(compared.try_for_each(|(name, _)| same_argument(name)))
             .map_err(|error| self.blame(error))
     }
 

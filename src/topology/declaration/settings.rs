@@ -20,19 +20,34 @@ pub(super) const SINGLE_ACTIVE_CONSUMER: &str = "x-single-active-consumer";
 pub(super) const DELIVERY_LIMIT: &str = "x-delivery-limit";
 pub(super) const QUEUE_TYPE: &str = "x-queue-type";
 
-/// The arguments in which a redeclaration must agree, where absent differs from the default.
-pub(super) const COMPARED: [&str; 10] = [
-    MESSAGE_TTL,
-    EXPIRES,
-    MAX_LENGTH,
-    MAX_LENGTH_BYTES,
-    MAX_PRIORITY,
-    OVERFLOW,
-    DEAD_LETTER_EXCHANGE,
-    DEAD_LETTER_KEY,
-    SINGLE_ACTIVE_CONSUMER,
-    DELIVERY_LIMIT,
-];
+/// Every argument that RabbitMQ knows, with the queue types that take it. A redeclaration must agree
+/// in each that its type takes, and absent differs from the default.
+pub(super) const KNOWN: [(&str, &[QueueKind]); 20] = {
+    use QueueKind::{Classic, Quorum, Stream};
+    [
+        (MESSAGE_TTL, &[Classic, Quorum]),
+        (EXPIRES, &[Classic, Quorum]),
+        (MAX_LENGTH, &[Classic, Quorum]),
+        (MAX_LENGTH_BYTES, &[Classic, Quorum, Stream]),
+        (MAX_PRIORITY, &[Classic]),
+        (OVERFLOW, &[Classic, Quorum]),
+        (DEAD_LETTER_EXCHANGE, &[Classic, Quorum]),
+        (DEAD_LETTER_KEY, &[Classic, Quorum]),
+        (SINGLE_ACTIVE_CONSUMER, &[Classic, Quorum]),
+        (DELIVERY_LIMIT, &[Quorum]),
+        // These tune RabbitMQ's storage and replication. They are checked, and have no effect here.
+        ("x-queue-mode", &[Classic]),
+        ("x-queue-version", &[Classic]),
+        ("x-queue-leader-locator", &[Classic, Quorum, Stream]),
+        ("x-dead-letter-strategy", &[Quorum]),
+        ("x-quorum-initial-group-size", &[Quorum]),
+        ("x-max-in-memory-length", &[Quorum]),
+        ("x-max-in-memory-bytes", &[Quorum]),
+        ("x-max-age", &[Stream]),
+        ("x-initial-cluster-size", &[Stream]),
+        ("x-stream-max-segment-size-bytes", &[Stream]),
+    ]
+};
 
 const DEFAULT_DELIVERY_LIMIT: u64 = 20;
 
@@ -87,24 +102,6 @@ impl QueueKind {
             Self::Stream => "stream",
         }
     }
-
-    fn refused_arguments(self) -> &'static [&'static str] {
-        match self {
-            Self::Classic => &[DELIVERY_LIMIT],
-            Self::Quorum => &[MAX_PRIORITY],
-            Self::Stream => &[
-                MESSAGE_TTL,
-                EXPIRES,
-                MAX_LENGTH,
-                MAX_PRIORITY,
-                OVERFLOW,
-                DEAD_LETTER_EXCHANGE,
-                DEAD_LETTER_KEY,
-                SINGLE_ACTIVE_CONSUMER,
-                DELIVERY_LIMIT,
-            ],
-        }
-    }
 }
 
 /// A queue's arguments in typed form. [`Queue`](super::Queue)'s methods say what each one does.
@@ -129,11 +126,6 @@ impl QueueSettings {
         let mut settings = Self::default();
         for (name, value) in arguments {
             settings.read(name, name, value)?;
-        }
-        let is_set = |name: &&&str| arguments.get(name).is_some();
-        if let Some(name) = settings.kind.refused_arguments().iter().find(is_set) {
-            let kind = settings.kind.as_str();
-            return Err(Error::precondition_failed(format!("a {kind} queue does not take {name}")));
         }
         if settings.dead_letter_key.is_some() && settings.dead_letter_exchange.is_none() {
             let text = format!("{DEAD_LETTER_KEY} needs {DEAD_LETTER_EXCHANGE} beside it");
@@ -169,11 +161,9 @@ impl QueueSettings {
                 let flag = value.as_bool().ok_or_else(|| wrong_type(name, "a boolean", value));
                 self.single_active_consumer = flag?;
             }
-            DELIVERY_LIMIT => {
-                let limit = value.as_i64().ok_or_else(|| wrong_type(name, "an integer", value));
-                self.delivery_limit = Some(limit?);
-            }
-            _ => {}
+            // RabbitMQ accepts a value of any type here.
+            DELIVERY_LIMIT => self.delivery_limit = value.as_i64(),
+            _ => check_inert(argument, name, value)?,
         }
         Ok(())
     }
@@ -214,10 +204,13 @@ impl QueueSettings {
         self.max_priority
     }
 
-    /// What happens at a limit.
+    /// What happens at a limit. A quorum queue accepts `reject-publish-dlx`, but drops its head.
     #[inline]
     pub fn overflow(&self) -> Overflow {
-        self.overflow.unwrap_or_default()
+        match self.overflow.unwrap_or_default() {
+            Overflow::RejectPublishDlx if self.kind == QueueKind::Quorum => Overflow::DropHead,
+            overflow => overflow,
+        }
     }
 
     /// Where dead letters are published.
@@ -241,6 +234,33 @@ impl QueueSettings {
     pub fn delivery_limit(&self) -> Option<u64> {
         let limit = self.delivery_limit.map_or(Ok(DEFAULT_DELIVERY_LIMIT), u64::try_from);
         limit.ok().filter(|_| self.kind == QueueKind::Quorum)
+    }
+}
+
+fn check_inert(argument: &str, name: &str, value: &Value) -> Result<()> {
+    let one_of = |options| choice(name, value, options, |option: &'static str| option).map(drop);
+    match argument {
+        "x-queue-mode" => one_of(["default", "lazy"]),
+        "x-queue-leader-locator" => {
+            let options = ["client-local", "balanced", "random", "least-leaders"];
+            choice(name, value, options, |option| option).map(drop)
+        }
+        "x-dead-letter-strategy" => one_of(["at-most-once", "at-least-once"]),
+        "x-queue-version" => integer(name, value, 1..=2).map(drop),
+        "x-quorum-initial-group-size"
+        | "x-max-in-memory-length"
+        | "x-max-in-memory-bytes"
+        | "x-stream-max-segment-size-bytes" => integer(name, value, 0..=u64::MAX).map(drop),
+        "x-initial-cluster-size" => integer(name, value, 1..=u64::MAX).map(drop),
+        "x-max-age" => {
+            let count = short_text(name, value)?.strip_suffix(['Y', 'M', 'D', 'h', 'm', 's']);
+            count.and_then(|count| count.parse::<u64>().ok()).map(drop).ok_or_else(|| {
+                Error::precondition_failed(format!(
+                    "{name} must be an age such as \"7D\", not {value}"
+                ))
+            })
+        }
+        _ => Ok(()),
     }
 }
 
