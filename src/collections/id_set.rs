@@ -24,15 +24,15 @@ impl IdSet {
         &self.ids
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn contains(&self, id: u32) -> bool {
         self.filter & bit(id) != 0
             && (self.bitmap.get(id as usize / 64).is_some_and(|word| word & bit(id) != 0)
-                || self.ids.iter().take(LONGEST_SCAN).any(|&held| held == id))
+                || self.scan_for(id))
     }
 
     /// Returns whether the id is new.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn insert(&mut self, id: u32) -> bool {
         if self.contains(id) {
             return false;
@@ -47,11 +47,17 @@ impl IdSet {
 
     #[inline]
     pub(crate) fn clear(&mut self) {
-        for &id in self.ids.iter().skip(LONGEST_SCAN) {
+        for &id in self.ids.get(LONGEST_SCAN..).unwrap_or_default() {
             self.bitmap[id as usize / 64] = 0;
         }
         self.ids.clear();
         self.filter = 0;
+    }
+
+    #[inline(never)]
+    fn scan_for(&self, id: u32) -> bool {
+        let scanned = self.ids.first_chunk::<LONGEST_SCAN>();
+        scanned.map_or_else(|| self.ids.contains(&id), |scanned| scanned.contains(&id))
     }
 
     fn mark(&mut self, id: u32) {

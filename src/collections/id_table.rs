@@ -25,7 +25,7 @@ impl IdTable {
         self.len
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn find(&self, hash: u32, mut is_wanted: impl FnMut(u32) -> bool) -> Option<u32> {
         let mask = self.slots.len().wrapping_sub(1);
         let mut at = hash as usize;
@@ -41,10 +41,17 @@ impl IdTable {
         }
     }
 
+    /// The hash of every id, in an order that must not show in any output.
+    pub(crate) fn hashes(&self) -> impl Iterator<Item = u32> {
+        self.slots.iter().filter(|slot| slot.id != NONE).map(|slot| slot.hash)
+    }
+
     /// Adds an id that the table does not hold.
     pub(crate) fn insert(&mut self, hash: u32, id: u32) {
         self.len += 1;
-        if self.len * 8 > self.slots.len() * 5 {
+        // A collision costs a mispredicted branch, so a table stays sparse while that is cheap.
+        let eighths_full = if (16..=4096).contains(&self.slots.len()) { 2 } else { 5 };
+        if self.len * 8 > self.slots.len() * eighths_full {
             let larger = vec![VACANT; (self.slots.len() * 2).max(2)].into();
             for slot in std::mem::replace(&mut self.slots, larger) {
                 if slot.id != NONE {
@@ -53,6 +60,15 @@ impl IdTable {
             }
         }
         self.place(Slot { hash, id });
+    }
+
+    /// Keeps the memory of a table that was in use, so that clearing costs what it held.
+    pub(crate) fn clear(&mut self) {
+        if self.len * 16 < self.slots.len() {
+            self.slots = Box::default();
+        }
+        self.slots.fill(VACANT);
+        self.len = 0;
     }
 
     /// Removes an id that was inserted with this hash.

@@ -31,14 +31,14 @@ impl<T> Interner<T> {
         self.ids.len()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn find(&self, hash: u32, is_wanted: impl Fn(&T) -> bool) -> Option<u32> {
         self.ids.find(hash, |id| self.get(id).is_some_and(&is_wanted))
     }
 
     #[inline]
     pub(crate) fn get(&self, id: u32) -> Option<&T> {
-        Some(&self.entries.places().get(id as usize)?.as_ref()?.item)
+        Some(&self.entries.get(id)?.item)
     }
 
     /// Adds an item that is not there yet, with one use.
@@ -83,7 +83,7 @@ impl<T> Interner<T> {
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = (u32, &T)> {
-        (0..).zip(self.entries.places()).filter_map(|(id, entry)| Some((id, &entry.as_ref()?.item)))
+        self.entries.occupied().map(|(id, entry)| (id, &entry.item))
     }
 
     fn entry_mut(&mut self, id: u32) -> &mut Entry<T> {

@@ -9,14 +9,16 @@ mod interner;
 mod seed;
 mod slab;
 mod small_set;
+mod text;
 
 pub(crate) use buckets::Buckets;
 pub(crate) use id_set::IdSet;
 pub(crate) use id_table::IdTable;
 pub(crate) use interner::Interner;
-pub(crate) use seed::Seed;
+pub(crate) use seed::{Seed, spread};
 pub(crate) use slab::Slab;
 pub(crate) use small_set::SmallSet;
+pub(crate) use text::{Gist, gist, same_text};
 
 /// The id of nothing. It takes the place of `Option<u32>` where four bytes count.
 pub(crate) const NONE: u32 = u32::MAX;

@@ -1,4 +1,6 @@
-use std::hash::{BuildHasher, Hash, Hasher};
+use std::hash::Hash;
+
+use super::{Gist, gist};
 
 /// Randomly seeded hash functions, so that no input can be built to collide.
 #[derive(Clone, Debug)]
@@ -23,18 +25,38 @@ impl Seed {
 
     #[inline]
     pub(crate) fn hash_text(&self, text: &[u8]) -> u32 {
-        let mut hasher = self.general.build_hasher();
-        hasher.write(text);
-        hasher.finish() as u32
+        let Some(last) = text.last_chunk::<16>().filter(|_| text.len() > 16) else {
+            return self.hash_gists(gist(text), [text.len() as u64, 0]);
+        };
+        let mut state = text.len() as u64;
+        for chunk in text[..text.len() - 1].as_chunks::<16>().0 {
+            state = self.mix(gist(chunk), state);
+        }
+        spread(self.mix(gist(last), state))
     }
 
-    /// Two integers, for a fraction of the cost of [`hash`](Self::hash).
     #[inline]
-    pub(crate) fn hash_pair(&self, a: u64, b: u64) -> u32 {
-        const SPREAD: u64 = 0x9E37_79B9_7F4A_7C15;
-        let product = u128::from(a ^ self.pair[0]) * u128::from(b ^ self.pair[1]);
-        let folded = product as u64 ^ (product >> 64) as u64;
-        // Without this second round, consecutive ids cluster under an unlucky seed.
-        (folded.wrapping_mul(SPREAD) >> 32) as u32
+    pub(crate) fn hash_gists(&self, first: Gist, second: Gist) -> u32 {
+        spread(self.mix(second, self.mix(first, 0)))
     }
+
+    /// Two integers, for a fraction of the cost of [`hash`](Self::hash). It needs a [`spread`] before
+    /// it indexes a table.
+    #[inline]
+    pub(crate) fn mix_pair(&self, pair: [u64; 2]) -> u64 {
+        self.mix(pair, 0)
+    }
+
+    /// A folded multiplication. Both factors are masked with secrets, so no input can zero one.
+    #[inline]
+    fn mix(&self, [a, b]: Gist, state: u64) -> u64 {
+        let product = u128::from(a ^ self.pair[0]) * u128::from(b ^ self.pair[1] ^ state);
+        product as u64 ^ (product >> 64) as u64
+    }
+}
+
+/// Without this last round, consecutive ids cluster under an unlucky seed.
+#[inline]
+pub(crate) fn spread(state: u64) -> u32 {
+    (state.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32) as u32
 }

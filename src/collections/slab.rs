@@ -33,10 +33,33 @@ impl<T> Slab<T> {
         self.vacant.pop();
     }
 
+    /// The number of occupied places, and of retired ones.
+    #[inline]
+    pub(crate) fn len(&self) -> usize {
+        self.items.len() - self.vacant.len()
+    }
+
     /// Every place, vacant ones included, indexed by id.
     #[inline]
     pub(crate) fn places(&self) -> &[T] {
         &self.items
+    }
+}
+
+impl<T> Slab<Option<T>> {
+    /// The occupied places, with their ids.
+    pub(crate) fn occupied(&self) -> impl Iterator<Item = (u32, &T)> {
+        (0..).zip(&self.items).filter_map(|(id, item)| Some((id, item.as_ref()?)))
+    }
+
+    #[inline]
+    pub(crate) fn get(&self, id: u32) -> Option<&T> {
+        self.items.get(id as usize)?.as_ref()
+    }
+
+    #[inline]
+    pub(crate) fn get_mut(&mut self, id: u32) -> Option<&mut T> {
+        self.items.get_mut(id as usize)?.as_mut()
     }
 }
 

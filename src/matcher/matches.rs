@@ -2,6 +2,7 @@ use std::borrow::Cow;
 use std::iter::FusedIterator;
 use std::slice;
 
+use super::topic::TopicScratch;
 use crate::collections::{Buckets, IdSet};
 
 /// Working memory for a matcher's `matches_with`. Reuse one, with any matchers, and matching stops
@@ -10,14 +11,13 @@ use crate::collections::{Buckets, IdSet};
 pub struct MatchScratch {
     /// The ids of the rules that matched, each once.
     pub(crate) found: Vec<u32>,
-    /// The `#` nodes that a key has entered, or the conditions that headers satisfy.
-    pub(super) reached: IdSet,
+    /// For a caller that matches several keys, and wants each rule once.
+    pub(crate) reported_rules: IdSet,
+    pub(super) topic: TopicScratch,
+    /// The conditions that the headers satisfy.
+    pub(super) satisfied: IdSet,
     /// The `any` rules in `found`.
     pub(super) reported: IdSet,
-    /// The trie nodes that match the words so far, and those that match one more.
-    pub(super) frontiers: [Vec<u32>; 2],
-    /// The entered `#` nodes that have children, to be tried against every later word.
-    pub(super) floating: Vec<u32>,
 }
 
 impl MatchScratch {

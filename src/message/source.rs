@@ -27,9 +27,10 @@ use super::{Headers, ValueRef};
 /// # Ok::<(), leveret::Error>(())
 /// ```
 pub trait HeaderSource {
-    /// Every header, in any order. One route may call this several times.
+    /// Every header, in any order, each name once. One route may call this several times.
     ///
-    /// If a name occurs more than once, each of its values can satisfy a binding.
+    /// If a name repeats, which of its values count is not specified. `CC` and `BCC` must be lent
+    /// as an [`Array`](crate::Array).
     fn headers(&self) -> impl Iterator<Item = (&str, ValueRef<'_>)>;
 }
 

@@ -1,6 +1,7 @@
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::mem::discriminant;
+use std::num::TryFromIntError;
 
 use super::{Array, Table, ValueRef};
 
@@ -114,6 +115,8 @@ impl Hash for Value {
     fn hash<H: Hasher>(&self, state: &mut H) {
         discriminant(self).hash(state);
         match self {
+            Self::F32(value) => value.to_bits().hash(state),
+            Self::F64(value) => value.to_bits().hash(state),
             Self::Array(array) => array.hash(state),
             Self::Table(table) => table.hash(state),
             scalar => ValueRef::from(scalar).hash(state),
@@ -169,5 +172,21 @@ value_from! {
 impl<const N: usize> From<[&str; N]> for Value {
     fn from(texts: [&str; N]) -> Self {
         Self::Array(Array::of_strings(texts))
+    }
+}
+
+/// An array of strings, as the `CC` and `BCC` headers take.
+impl From<Vec<String>> for Value {
+    fn from(texts: Vec<String>) -> Self {
+        Self::Array(Array::of_strings(texts))
+    }
+}
+
+/// AMQP has no unsigned 64-bit integer, so this is an `I64` if it fits.
+impl TryFrom<u64> for Value {
+    type Error = TryFromIntError;
+
+    fn try_from(value: u64) -> Result<Self, TryFromIntError> {
+        value.try_into().map(Self::I64)
     }
 }

@@ -5,7 +5,7 @@ use super::{Array, Table, Value};
 
 /// A borrowed header value, as a [`HeaderSource`](super::HeaderSource) lends it.
 ///
-/// Make one with `into()` from a string, bytes, a number, a `bool` or a `&Value`. `==` compares as
+/// Make one with `into()` from a string, bytes, a number, a `bool`, an `&Array` or a `&Value`. `==` compares as
 /// a headers exchange does; see [`Value::matches`].
 #[derive(Clone, Copy, Debug)]
 pub struct ValueRef<'a>(Class<'a>);
@@ -27,8 +27,10 @@ enum Class<'a> {
 impl<'a> ValueRef<'a> {
     pub(crate) const VOID: Self = Self(Class::Void);
 
-    pub(crate) fn is_void(self) -> bool {
-        matches!(self.0, Class::Void)
+    /// The bytes of a string, or bytes.
+    #[inline]
+    pub(crate) fn as_text(self) -> Option<&'a [u8]> {
+        if let Class::Text(bytes) = self.0 { Some(bytes) } else { None }
     }
 
     pub(super) fn as_i64(self) -> Option<i64> {
@@ -133,6 +135,12 @@ impl<'a> From<&'a Value> for ValueRef<'a> {
             Value::Array(array) => Self(Class::Array(array)),
             Value::Table(table) => Self(Class::Table(table)),
         }
+    }
+}
+
+impl<'a> From<&'a Array> for ValueRef<'a> {
+    fn from(array: &'a Array) -> Self {
+        Self(Class::Array(array))
     }
 }
 

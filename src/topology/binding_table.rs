@@ -136,7 +136,7 @@ impl BindingTable {
     }
 
     /// Calls `matched` with each rule that the message satisfies, and that rule's targets. A rule
-    /// comes once for each key that satisfies it.
+    /// comes once, however many keys satisfy it.
     #[inline]
     pub(super) fn for_each_match(
         &self,
@@ -145,20 +145,32 @@ impl BindingTable {
         scratch: &mut MatchScratch,
         mut matched: impl FnMut(u32, &[Target]),
     ) {
-        let mut report = |rule| matched(rule, self.targets.get(rule));
-        match &self.rules {
-            Rules::Direct(exact) => {
-                keys.for_each(|key| exact.find(key).into_iter().for_each(&mut report))
+        let mut copies = keys.has_copies().then(|| keys.copies());
+        scratch.reported_rules.clear();
+        let mut next_key = Some(keys.own);
+        while let Some(key) = next_key {
+            let exact;
+            let (rules, reads_keys) = match &self.rules {
+                Rules::Direct(keys) => {
+                    exact = keys.find(key);
+                    (exact.as_slice(), true)
+                }
+                Rules::Fanout => (&[EVERYTHING][..], false),
+                Rules::Topic(trie) => {
+                    trie.find_matches(key, scratch);
+                    (&*scratch.found, true)
+                }
+                Rules::Headers(index) => {
+                    index.find_matches(headers.headers().filter(|(name, _)| *name != BCC), scratch);
+                    (&*scratch.found, false)
+                }
+            };
+            for &rule in rules {
+                if copies.is_none() || scratch.reported_rules.insert(rule) {
+                    matched(rule, self.targets.get(rule));
+                }
             }
-            Rules::Fanout => report(EVERYTHING),
-            Rules::Topic(trie) => keys.for_each(|key| {
-                trie.find_matches(key, scratch);
-                scratch.found.iter().copied().for_each(&mut report);
-            }),
-            Rules::Headers(index) => {
-                index.find_matches(headers.headers().filter(|(name, _)| *name != BCC), scratch);
-                scratch.found.iter().copied().for_each(report);
-            }
+            next_key = copies.as_mut().filter(|_| reads_keys).and_then(Iterator::next);
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use super::binding_table::{Endpoint, Target};
 use super::version::Version;
-use super::{Binding, Destination, Topology};
+use super::{Binding, Destination, QueueId, Topology};
 use crate::collections::SmallSet;
 use crate::error::{Error, Result};
 
@@ -27,7 +27,7 @@ impl Topology {
         check(&binding)?;
         let source = self.exchanges.require(binding.source())?;
         let endpoint = match binding.destination() {
-            Destination::Queue(name) => Endpoint::Queue(self.queue_id(name)?),
+            Destination::Queue(name) => Endpoint::Queue(self.destination_queue(name)?),
             Destination::Exchange(name) => Endpoint::Exchange(self.exchanges.require(name)?),
         };
         let table = &mut self.exchanges[source].table;
@@ -111,6 +111,18 @@ impl Topology {
             self.exchanges.remove(id);
             self.version = Version::fresh();
         }
+    }
+
+    fn destination_queue(&self, name: &str) -> Result<QueueId> {
+        self.queue_id(name).map_err(|error| match self.exchanges.find(name) {
+            Some(_) => Error::new(
+                error.kind(),
+                format!(
+                    "no queue {name:?}; for the exchange of that name, use Binding::to_exchange"
+                ),
+            ),
+            None => error,
+        })
     }
 
     fn locate(&self, binding: &Binding) -> Option<(Incoming, Endpoint)> {

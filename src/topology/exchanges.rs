@@ -50,6 +50,7 @@ pub(super) fn built_in() -> Registry<ExchangeEntry> {
         Exchange::topic("amq.topic"),
         Exchange::headers("amq.headers"),
         Exchange::headers("amq.match"),
+        Exchange::topic("amq.rabbitmq.trace").internal(),
     ] {
         exchanges.insert(ExchangeEntry::new(exchange));
     }
@@ -66,15 +67,25 @@ impl Topology {
     ///   that starts with `amq.`.
     /// - [`LimitExceeded`](crate::ErrorKind::LimitExceeded) for a name over 255 bytes.
     pub fn declare_exchange(&mut self, exchange: Exchange) -> Result<()> {
-        check_not_default(exchange.name(), "declared")?;
-        exchange.validate()?;
-        if let Some(id) = self.exchanges.find(exchange.name()) {
-            return self.exchanges[id].exchange.check_equivalent(&exchange);
+        if self.vet_exchange(&exchange)?.is_none() {
+            self.exchanges.insert(ExchangeEntry::new(exchange));
+            self.version = Version::fresh();
         }
-        refuse_reserved(ExchangeEntry::NOUN, exchange.name())?;
-        self.exchanges.insert(ExchangeEntry::new(exchange));
-        self.version = Version::fresh();
         Ok(())
+    }
+
+    /// Fails as declaring would, and otherwise finds the equivalent exchange, if there is one.
+    pub(super) fn vet_exchange(&self, exchange: &Exchange) -> Result<Option<u32>> {
+        check_not_default(exchange.name(), "declared")?;
+        let existing = self.exchanges.find(exchange.name());
+        if existing.is_none() {
+            refuse_reserved(ExchangeEntry::NOUN, exchange.name())?;
+        }
+        exchange.validate()?;
+        existing
+            .iter()
+            .try_for_each(|&id| self.exchanges[id].exchange.check_equivalent(exchange))?;
+        Ok(existing)
     }
 
     /// The declaration of an exchange: AMQP's passive declare.

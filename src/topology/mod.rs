@@ -32,7 +32,7 @@ use version::Version;
 /// A topology answers where a message goes and holds no messages. It has no lock, thread, clock or
 /// I/O. A new one has what a new RabbitMQ virtual host has: the default exchange `""`, which
 /// delivers to the queue named by the key, and `amq.direct`, `amq.fanout`, `amq.topic`,
-/// `amq.headers` and `amq.match`.
+/// `amq.headers`, `amq.match` and the internal `amq.rabbitmq.trace`, to which nothing is published.
 ///
 /// Two topologies are equal if they hold the same declarations, in whatever order those were made.
 ///

@@ -61,11 +61,9 @@ impl Topology {
     /// - [`AccessRefused`](ErrorKind::AccessRefused) for a new name that starts with `amq.`.
     /// - [`LimitExceeded`](ErrorKind::LimitExceeded) for a name over 255 bytes.
     pub fn declare_queue(&mut self, mut queue: Queue) -> Result<QueueId> {
-        queue.settings()?;
-        if let Some(id) = self.find_queue(queue.name()) {
-            return self.queues[id.index].queue.check_equivalent(&queue).map(|()| id);
+        if let Some(id) = self.vet_queue(&queue)? {
+            return Ok(id);
         }
-        refuse_reserved(QueueEntry::NOUN, queue.name())?;
         if queue.name().is_empty() {
             self.generated_names += 1;
             queue = queue.renamed(format!("{RESERVED_PREFIX}gen-{}", self.generated_names));
@@ -76,6 +74,18 @@ impl Topology {
         }
         self.version = Version::fresh();
         Ok(self.handle(index))
+    }
+
+    /// Fails as declaring would, and otherwise finds the equivalent queue, if there is one.
+    pub(super) fn vet_queue(&self, queue: &Queue) -> Result<Option<QueueId>> {
+        let existing = self.find_queue(queue.name());
+        match existing {
+            Some(id) => self.queues[id.index].queue.check_equivalent(queue)?,
+            None => {
+                refuse_reserved(QueueEntry::NOUN, queue.name()).and(queue.settings().map(drop))?
+            }
+        }
+        Ok(existing)
     }
 
     /// The handle of a queue: AMQP's passive declare.
@@ -95,7 +105,7 @@ impl Topology {
             Some(entry) if self.handle(id.index) == id => Ok(&entry.queue),
             _ => Err(Error::new(
                 ErrorKind::NotFound,
-                "stale queue handle: its queue was deleted, or it belongs to another topology",
+                "stale queue handle: this topology has no such queue any more",
             )),
         }
     }

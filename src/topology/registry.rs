@@ -1,6 +1,6 @@
 use std::ops::{Index, IndexMut};
 
-use crate::collections::{Interner, Seed};
+use crate::collections::{Interner, Seed, same_text};
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::check_length;
 
@@ -27,7 +27,8 @@ impl<T> Default for Registry<T> {
 impl<T: Named> Registry<T> {
     #[inline]
     pub(super) fn find(&self, name: &str) -> Option<u32> {
-        self.entries.find(self.seed.hash_text(name.as_bytes()), |entry| entry.name() == name)
+        self.entries
+            .find(self.seed.hash_text(name.as_bytes()), |entry| same_text(entry.name(), name))
     }
 
     /// Like [`find`](Self::find), with an error that suggests a similar name.
@@ -76,24 +77,36 @@ impl<T: Named> Registry<T> {
         Error::new(ErrorKind::NotFound, text)
     }
 
-    /// The name that `typo` most likely meant. The search gives up early among very many names, so
-    /// that a failing call stays cheap.
+    /// The name that `typo` most likely meant. Among very many similar names there is no answer,
+    /// so that a failing call stays cheap.
     fn nearest(&self, typo: &str) -> Option<&str> {
+        const MOST_NAMES: usize = 20_000;
+        const MOST_STEPS: usize = 200_000;
         let tolerance = (typo.len() / 3).min(3);
-        let mut budget: usize = 200_000;
         let typo = typo.to_ascii_lowercase();
-        self.iter()
-            .map(|(_, entry)| entry.name())
-            .take_while(|name| {
-                budget = budget.saturating_sub((name.len() + 1) * (typo.len() + 1));
-                budget > 0
-            })
-            .filter(|name| name.len().abs_diff(typo.len()) <= tolerance)
-            .map(|name| (strsim::osa_distance(&name.to_ascii_lowercase(), &typo), name))
-            .filter(|&(distance, _)| distance <= tolerance)
-            .min()
-            .map(|(_, name)| name)
+        let (mut steps, mut best) = (0, None);
+        for (_, entry) in (self.len() <= MOST_NAMES).then(|| self.iter())? {
+            let name = entry.name();
+            if name.len().abs_diff(typo.len()) <= tolerance {
+                let lowered = name.to_ascii_lowercase();
+                let (a, b) = without_common_ends(lowered.as_bytes(), typo.as_bytes());
+                steps = Some(steps + a.len() * b.len()).filter(|&steps| steps <= MOST_STEPS)?;
+                let distance = strsim::generic_damerau_levenshtein(a, b);
+                best = best
+                    .into_iter()
+                    .chain((distance <= tolerance).then_some((distance, name)))
+                    .min();
+            }
+        }
+        best.map(|(_, name)| name)
     }
+}
+
+fn without_common_ends<'a>(a: &'a [u8], b: &'a [u8]) -> (&'a [u8], &'a [u8]) {
+    let start = a.iter().zip(b).take_while(|(x, y)| x == y).count();
+    let (a, b) = (&a[start..], &b[start..]);
+    let end = a.iter().rev().zip(b.iter().rev()).take_while(|(x, y)| x == y).count();
+    (&a[..a.len() - end], &b[..b.len() - end])
 }
 
 impl<T> Index<u32> for Registry<T> {

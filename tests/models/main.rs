@@ -15,7 +15,8 @@ use std::fmt::Debug;
 
 use arbitrary::{Arbitrary, Unstructured};
 use proptest::collection::vec;
-use proptest::prelude::{ProptestConfig, Strategy, any, proptest};
+use proptest::prelude::{ProptestConfig, Strategy, any, prop_oneof, proptest};
+use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 
 /// Each operation has bytes of its own, so that shrinking one leaves the others as they were.
@@ -23,6 +24,21 @@ fn ops<Op: Debug + for<'a> Arbitrary<'a>>() -> impl Strategy<Value = Vec<Op>> {
     let op = any::<[u8; 48]>()
         .prop_map(|bytes| Unstructured::new(&bytes).arbitrary().expect("any bytes make an op"));
     vec(op, 0..120)
+}
+
+/// Patterns that the shape index takes, and keys on both sides of its limit of seven words.
+fn shapely_ops() -> impl Strategy<Value = Vec<topic::Op>> {
+    let text = |words: &'static [&'static str], most: usize| {
+        vec(select(words), 0..=most).prop_map(|words| words.join("."))
+    };
+    let pattern = text(&["a", "a", "b", "", "sixteen-bytes-long", "*", "*", "#"], 8)
+        .prop_filter("at most two #", |pattern| pattern.matches('#').count() <= 2);
+    let op = prop_oneof![
+        3 => pattern.prop_map(|pattern| topic::Op::Insert(pattern, 0..1)),
+        5 => text(&["a", "a", "b", "", "sixteen-bytes-long"], 8).prop_map(topic::Op::Match),
+        1 => (0..40_usize).prop_map(|at| topic::Op::RemoveHeld(at..at + 1)),
+    ];
+    vec(op, 0..200)
 }
 
 proptest! {
@@ -35,6 +51,11 @@ proptest! {
 
     #[test]
     fn the_topic_matcher_agrees_with_its_model(ops in ops()) {
+        topic::check(&ops);
+    }
+
+    #[test]
+    fn the_shape_index_agrees_with_the_topic_model(ops in shapely_ops()) {
         topic::check(&ops);
     }
 

@@ -219,3 +219,13 @@ fn reserved_internal_and_used_objects_are_protected() {
     refused(AccessRefused, &["hidden", "internal"], |t| t.route("hidden", ""));
     refused(PreconditionFailed, &["orders", "in use"], |t| t.delete_exchange_if_unused("orders"));
 }
+
+#[test]
+fn the_nearest_name_is_found_among_thousands_of_similar_ones() {
+    let mut topology = Topology::new();
+    for n in 0..2000 {
+        topology.declare_queue(Queue::new(format!("service.orders.queue.{n:04}"))).unwrap();
+    }
+    let error = topology.queue_id("service.orders.queu.1999").unwrap_err();
+    assert!(error.to_string().ends_with(r#"did you mean "service.orders.queue.1999"?"#), "{error}");
+}

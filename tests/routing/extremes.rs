@@ -60,3 +60,20 @@ fn the_key_of_255_dots_has_256_words() {
         ("#.a", &dots, false),
     ]);
 }
+
+#[test]
+fn patterns_match_when_they_have_more_shapes_than_the_index_takes() {
+    let pattern = |n: u32| {
+        let words = (0..7).map(|place| ["a", "*", "#"][(n / 3_u32.pow(place) % 3) as usize]);
+        Vec::from_iter(words).join(".")
+    };
+    let few_hashes = (0..3_u32.pow(7)).filter(|&n| pattern(n).matches('#').count() <= 1);
+    let mut matcher: leveret::TopicMatcher<u32> = few_hashes.map(|n| (pattern(n), n)).collect();
+    assert_eq!(matcher.matches("a.a.a.a.a.a.a").count(), 128 + 7 * 64);
+    assert_eq!(matcher.matches("a.a.a.a.a.a").count(), 7 * 64);
+
+    for n in 3..3_u32.pow(7) {
+        matcher.remove(&pattern(n), &n);
+    }
+    assert_eq!(matcher.matches("b.a.a.a.a.a.a").count(), 2);
+}

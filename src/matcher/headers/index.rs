@@ -1,4 +1,5 @@
 use super::MatchMode;
+use super::condition::{Condition, Probe};
 use crate::collections::{Buckets, Interner, NONE, Seed, SmallSet};
 use crate::error::Result;
 use crate::matcher::MatchScratch;
@@ -27,19 +28,6 @@ struct Rule {
     needs_all: bool,
     /// Rarest first, as counted when the rule was added.
     conditions: Box<[u32]>,
-}
-
-#[derive(Clone, Debug)]
-struct Condition {
-    name: Box<str>,
-    value: Value,
-}
-
-impl Condition {
-    #[inline]
-    fn is(&self, name: &str, value: ValueRef<'_>) -> bool {
-        *self.name == *name && ValueRef::from(&self.value) == value
-    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -97,8 +85,7 @@ impl RuleIndex {
         }
         self.unconditional.remove(&id);
         for condition in rule.conditions {
-            self.presence_conditions -=
-                usize::from(self.conditions[condition].value == Value::Void);
+            self.presence_conditions -= usize::from(self.conditions[condition].is_presence());
             self.conditions.release(condition);
         }
     }
@@ -113,22 +100,22 @@ impl RuleIndex {
         headers: impl Iterator<Item = (&'h str, ValueRef<'h>)>,
         scratch: &mut MatchScratch,
     ) {
-        scratch.reached.clear();
+        scratch.satisfied.clear();
         for (name, value) in headers {
             if let Some(condition) = self.condition(name, value) {
-                scratch.reached.insert(condition);
+                scratch.satisfied.insert(condition);
             }
             if self.presence_conditions > 0
                 && let Some(condition) = self.condition(name, ValueRef::VOID)
             {
-                scratch.reached.insert(condition);
+                scratch.satisfied.insert(condition);
             }
         }
         self.check_candidates(scratch);
     }
 
     fn check_candidates(&self, scratch: &mut MatchScratch) {
-        let MatchScratch { found, reached: satisfied, reported, .. } = scratch;
+        let MatchScratch { found, satisfied, reported, .. } = scratch;
         found.clear();
         reported.clear();
         found.extend_from_slice(self.unconditional.as_slice());
@@ -147,18 +134,19 @@ impl RuleIndex {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn condition(&self, name: &str, value: ValueRef<'_>) -> Option<u32> {
-        self.conditions.find(self.seed.hash((name, value)), |held| held.is(name, value))
+        let probe = Probe::new(name, value);
+        self.conditions.find(probe.hash(&self.seed), |held| probe.is(held))
     }
 
     fn acquire(&mut self, name: &str, value: &Value) -> u32 {
-        let wanted = ValueRef::from(value);
-        self.presence_conditions += usize::from(wanted.is_void());
+        let probe = Probe::new(name, value.into());
+        self.presence_conditions += usize::from(*value == Value::Void);
         self.conditions.acquire(
-            self.seed.hash((name, wanted)),
-            |held| held.is(name, wanted),
-            || Condition { name: name.into(), value: value.clone() },
+            probe.hash(&self.seed),
+            |held| probe.is(held),
+            || probe.to_condition(),
         )
     }
 }

@@ -1,3 +1,4 @@
+mod shapes;
 mod trie;
 mod vocabulary;
 mod walk;
@@ -7,6 +8,7 @@ use std::fmt;
 use std::hash::Hash;
 
 pub(crate) use trie::Trie;
+pub(super) use walk::TopicScratch;
 pub(crate) use word::words;
 
 use super::{MatchScratch, Matches};

@@ -1,8 +1,9 @@
 //! The trie's structure: adding, finding and removing patterns.
 
+use super::shapes::ShapeIndex;
 use super::vocabulary::Vocabulary;
 use super::word::{Word, words};
-use crate::collections::{IdTable, NONE, Seed, Slab};
+use crate::collections::{IdTable, NONE, Seed, Slab, spread};
 
 /// Topic patterns, each with a dense id.
 ///
@@ -16,10 +17,15 @@ pub(crate) struct Trie {
     pub(super) vocabulary: Vocabulary,
     /// The last node of each pattern.
     ends: Slab<u32>,
+    /// Built once there have been [`WORTH_AN_INDEX`] patterns.
+    pub(super) shapes: Option<Box<ShapeIndex>>,
     pub(super) seed: Seed,
 }
 
 pub(super) const ROOT: u32 = 0;
+
+/// A smaller trie is quick by itself, and an exchange with a few bindings should stay small.
+const WORTH_AN_INDEX: usize = 8;
 
 /// What stands in [`Node::word`] for the wildcards.
 const STAR: u32 = NONE - 1;
@@ -71,6 +77,7 @@ impl Default for Trie {
             edges: IdTable::default(),
             vocabulary: Vocabulary::default(),
             ends: Slab::default(),
+            shapes: None,
             seed: Seed::default(),
         }
     }
@@ -84,6 +91,7 @@ impl Trie {
         });
         if self.nodes[end].pattern == NONE {
             self.nodes[end].pattern = self.ends.insert(end);
+            self.index(self.nodes[end].pattern, pattern);
         }
         self.nodes[end].pattern
     }
@@ -95,6 +103,9 @@ impl Trie {
 
     /// Removes a pattern, with the nodes and words that no other needs.
     pub(crate) fn remove(&mut self, pattern: u32) {
+        if let Some(shapes) = &mut self.shapes {
+            shapes.remove(pattern, &self.vocabulary, &self.seed);
+        }
         let mut node = self.ends.remove(pattern);
         self.nodes[node].pattern = NONE;
         while node != ROOT && self.is_unused(node) {
@@ -130,9 +141,19 @@ impl Trie {
         })
     }
 
+    fn index(&mut self, id: u32, pattern: &str) {
+        if let Some(shapes) = &mut self.shapes {
+            shapes.insert(id, pattern, &self.vocabulary, &self.seed);
+        } else if self.ends.len() == WORTH_AN_INDEX {
+            // Ids are reused, so when there are first this many patterns they have the first ids.
+            self.shapes = Some(Box::default());
+            (0..WORTH_AN_INDEX as u32).for_each(|id| self.index(id, &self.text(id)));
+        }
+    }
+
     #[inline]
     fn edge_hash(&self, parent: u32, word: u32) -> u32 {
-        self.seed.hash_pair(parent.into(), word.into())
+        spread(self.seed.mix_pair([parent.into(), word.into()]))
     }
 
     fn child(&self, parent: u32, word: &str) -> Option<u32> {

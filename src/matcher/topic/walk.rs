@@ -1,84 +1,135 @@
-//! Matching a key: all paths through the trie advance together, one word at a time.
+//! Matching a key against the trie.
 //!
-//! A `#` node is entered once and then *floats*: it is tried against every later word. Any other
-//! node has one parent, so it is in a frontier at most once. A match therefore costs at most
-//! nodes × words, with no backtracking and no recursion.
+//! The `#` nodes cut the trie into regions, in which each step takes exactly one word. The root's
+//! region is searched from the first word. A `#` node's region is searched from every position from
+//! the earliest at which the node is reached, and from each only once. A match therefore costs at
+//! most nodes × words, with no backtracking and no recursion.
 
+use super::shapes::ShapeIndex;
 use super::trie::{ROOT, Trie, filter_bit};
-use super::word::Splitter;
+use super::word::Packed;
 use crate::collections::{IdSet, NONE};
 use crate::matcher::MatchScratch;
 
+#[derive(Clone, Debug, Default)]
+pub(in crate::matcher) struct TopicScratch {
+    buffer: Vec<u8>,
+    packed: Vec<Packed>,
+    /// The ids of the key's words; [`NONE`] for one that no pattern spells.
+    words: Vec<u32>,
+    search: Search,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Search {
+    /// The `*` children put aside while a literal one is followed.
+    forks: Vec<Step>,
+    /// The `#` nodes whose regions have yet to be searched.
+    regions: Vec<Step>,
+    /// The `#` nodes reached from another's region, which can happen at several positions.
+    reached: IdSet,
+}
+
+/// A node, and how many words lead to it.
+#[derive(Clone, Copy, Debug)]
+struct Step {
+    node: u32,
+    taken: usize,
+}
+
 impl Trie {
     /// Leaves the patterns that match `key` in `scratch.found`.
+    #[inline]
     pub(crate) fn find_matches(&self, key: &str, scratch: &mut MatchScratch) {
-        let MatchScratch { found, reached, frontiers: [frontier, next], floating, .. } = scratch;
-        let (mut frontier, mut next) = (frontier, next);
+        let MatchScratch { found, topic, .. } = scratch;
         found.clear();
-        reached.clear();
-        floating.clear();
-        frontier.clear();
-        frontier.push(ROOT);
-
-        for word in Splitter::new(key) {
-            let word = self.vocabulary.find(&self.seed, word);
-            next.clear();
-            for &node in frontier.iter() {
-                self.enter_hashes(node, reached, floating, found);
-                self.advance(node, word, next);
-            }
-            for &node in floating.iter() {
-                self.advance(node, word, next);
-            }
-            if next.is_empty() && floating.is_empty() {
-                return;
-            }
-            (frontier, next) = (next, frontier);
-        }
-
-        for &node in frontier.iter() {
-            self.enter_hashes(node, reached, floating, found);
-            if self.nodes[node].pattern != NONE {
-                found.push(self.nodes[node].pattern);
-            }
+        self.vocabulary.pack(&self.seed, key, &mut topic.buffer, &mut topic.packed);
+        let answers = |index: &ShapeIndex| {
+            index.find_matches(&topic.packed, &self.vocabulary, &self.seed, found)
+        };
+        if !self.shapes.as_deref().is_some_and(answers) {
+            self.walk(topic, found);
         }
     }
 
-    /// Adds the children of `node` that take `word`, which is `None` if no pattern spells it.
-    #[inline(always)]
-    fn advance(&self, id: u32, word: Option<u32>, next: &mut Vec<u32>) {
-        let node = &self.nodes[id];
-        if let Some(word) = word
-            && node.filter & filter_bit(word) != 0
-            && let Some(child) = self.literal_child(id, word)
-        {
-            next.push(child);
-        }
-        if node.star != NONE {
-            next.push(node.star);
-        }
-    }
-
-    /// Enters the run of `#` nodes below `node`. A pattern that ends in one of them matches, since
-    /// it takes the rest of the key.
-    #[inline(always)]
-    fn enter_hashes(
+    #[inline(never)]
+    fn walk(
         &self,
-        node: u32,
-        reached: &mut IdSet,
-        floating: &mut Vec<u32>,
+        TopicScratch { packed, words, search, .. }: &mut TopicScratch,
         found: &mut Vec<u32>,
     ) {
-        let mut id = self.nodes[node].hash;
-        while id != NONE && reached.insert(id) {
-            let node = &self.nodes[id];
-            if node.pattern != NONE {
+        let id = |&word| self.vocabulary.find_packed(&self.seed, word).unwrap_or(NONE);
+        words.clear();
+        words.extend(packed.iter().map(id));
+        self.search::<false>(Step { node: ROOT, taken: 0 }, words, search, found);
+        if !search.regions.is_empty() {
+            self.search_hash_regions(words, search, found);
+        }
+    }
+
+    /// Positions are tried in ascending order, so a `#` further down is first reached at its earliest.
+    #[inline(never)]
+    fn search_hash_regions(&self, words: &[u32], search: &mut Search, found: &mut Vec<u32>) {
+        search.reached.clear();
+        while let Some(Step { node, taken: earliest }) = search.regions.pop() {
+            // A `#` right below this one takes no word, so it is reached even at the end of the key.
+            let below = self.nodes[node].hash;
+            if below != NONE && search.reached.insert(below) {
+                self.enter_hash(Step { node: below, taken: earliest }, search, found);
+            }
+            for taken in earliest..words.len() {
+                self.search::<true>(Step { node, taken }, words, search, found);
+            }
+        }
+    }
+
+    /// Follows every path of literal and `*` edges from `step`.
+    #[inline(always)]
+    fn search<const BELOW_HASH: bool>(
+        &self,
+        mut step: Step,
+        words: &[u32],
+        search: &mut Search,
+        found: &mut Vec<u32>,
+    ) {
+        let nodes = self.nodes.places();
+        loop {
+            let node = &nodes[step.node as usize];
+            if node.hash != NONE && (!BELOW_HASH || search.reached.insert(node.hash)) {
+                self.enter_hash(Step { node: node.hash, ..step }, search, found);
+            }
+            if let Some(&word) = words.get(step.taken) {
+                let down = |node| Step { node, taken: step.taken + 1 };
+                if node.filter & filter_bit(word) != 0
+                    && let Some(child) = self.literal_child(step.node, word)
+                {
+                    if node.star != NONE {
+                        search.forks.push(down(node.star));
+                    }
+                    step = down(child);
+                    continue;
+                }
+                if node.star != NONE {
+                    step = down(node.star);
+                    continue;
+                }
+            } else if node.pattern != NONE {
                 found.push(node.pattern);
             }
-            if node.filter != 0 || node.star != NONE {
-                floating.push(id);
-            }
-            id = node.hash;
+            let Some(fork) = search.forks.pop() else { return };
+            step = fork;
+        }
+    }
+
+    /// A pattern that ends in a `#` matches at once, since that takes the rest of the key.
+    #[inline(always)]
+    fn enter_hash(&self, hash: Step, search: &mut Search, found: &mut Vec<u32>) {
+        let node = &self.nodes[hash.node];
+        if node.pattern != NONE {
+            found.push(node.pattern);
+        }
+        if node.filter != 0 || node.star & node.hash != NONE {
+            search.regions.push(hash);
         }
     }
 }

@@ -6,6 +6,7 @@ pub(crate) fn words(key: &str) -> impl DoubleEndedIterator<Item = &str> + Clone 
 }
 
 const CHUNK: usize = 16;
+const DOTS: [u8; CHUNK] = [b'.'; CHUNK];
 
 /// A word in the form that is quickest to hash and compare.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,55 +15,72 @@ pub(super) enum Word<'a> {
     Long(&'a [u8]),
 }
 
-/// Up to 15 bytes, then zeros, then the length: it tells `a` from `a\0`.
+/// Up to 15 bytes, then a dot, then zeros. The dot tells `a` from `a\0`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Packed(pub(super) [u64; 2]);
 
 impl Packed {
-    /// Packs the first `len` bytes of a little-endian chunk.
+    /// Stands for the long word with this id. No text has the byte 0xFF, so it equals no short word.
     #[inline]
-    fn new(chunk: u128, len: usize) -> Self {
-        let packed = chunk & ((1 << (8 * len)) - 1) | (len as u128) << 120;
-        Self([packed as u64, (packed >> 64) as u64])
+    pub(super) fn for_id(id: u32) -> Self {
+        Self([id.into(), u64::MAX])
+    }
+
+    #[inline]
+    pub(super) fn id(self) -> Option<u32> {
+        (self.0[1] == u64::MAX).then_some(self.0[0] as u32)
+    }
+
+    /// The word that a chunk starts with and its length, if its dot is in the chunk.
+    #[inline]
+    fn first_in(chunk: [u8; CHUNK]) -> Option<(Self, usize)> {
+        let chunk = u128::from_le_bytes(chunk);
+        let (low, high) = (chunk as u64, (chunk >> 64) as u64);
+        if let Some((word, len)) = through_first_dot(low) {
+            return Some((Self([word, 0]), len));
+        }
+        through_first_dot(high).map(|(word, len)| (Self([low, word]), 8 + len))
     }
 
     pub(super) fn bytes(self) -> impl Iterator<Item = u8> {
-        let [low, high] = self.0.map(u64::to_le_bytes);
-        low.into_iter().chain(high).take(high[7].into())
+        self.0.into_iter().flat_map(u64::to_le_bytes).take_while(|&byte| byte != b'.')
     }
+}
+
+/// Eight bytes with all after the first dot zeroed, and where that dot is.
+#[inline]
+fn through_first_dot(bytes: u64) -> Option<(u64, usize)> {
+    const ONES: u64 = u64::MAX / 0xFF;
+    let zero_at_dots = bytes ^ (ONES * b'.' as u64);
+    // A borrow can flag a byte wrongly only above a true zero, so the lowest flag is exact.
+    let flags = zero_at_dots.wrapping_sub(ONES) & !zero_at_dots & (ONES << 7);
+    Some((bytes & (flags ^ flags.checked_sub(1)?), flags.trailing_zeros() as usize / 8))
 }
 
 impl<'a> Word<'a> {
     pub(super) fn new(text: &'a str) -> Self {
-        match text.len() {
-            len @ ..CHUNK => Self::Short(Packed::new(pad(text.as_bytes()), len)),
-            _ => Self::Long(text.as_bytes()),
-        }
+        let mut chunk = DOTS;
+        chunk.iter_mut().zip(text.bytes()).for_each(|(place, byte)| *place = byte);
+        Packed::first_in(chunk).map_or(Self::Long(text.as_bytes()), |(word, _)| Self::Short(word))
     }
 }
 
-/// The same words as [`words`], found and packed sixteen bytes at a time.
+/// The same words as [`words`], found and packed eight bytes at a time.
 pub(super) struct Splitter<'a> {
-    key: &'a [u8],
-    /// The key's last sixteen bytes, or all of a shorter one.
-    tail: u128,
-    /// Where the next word starts; past the end once the last has been read.
-    at: usize,
+    /// What is left of the key, then [`DOTS`]: less than a chunk once the last word has been read.
+    rest: &'a [u8],
 }
 
 impl<'a> Splitter<'a> {
+    /// Works on a copy in `buffer`, so that no read has to mind the end of the key.
     #[inline]
-    pub(super) fn new(key: &'a str) -> Self {
-        let key = key.as_bytes();
-        let tail = key.last_chunk().map_or_else(|| pad(key), |last| u128::from_le_bytes(*last));
-        Self { key, tail, at: usize::from(key.is_empty()) }
-    }
-
-    #[cold]
-    fn long_word(&mut self, rest: &'a [u8]) -> Word<'a> {
-        let len = rest.iter().position(|&byte| byte == b'.').unwrap_or(rest.len());
-        self.at += len + 1;
-        Word::Long(&rest[..len])
+    pub(super) fn new(key: &str, buffer: &'a mut Vec<u8>) -> Self {
+        buffer.clear();
+        if !key.is_empty() {
+            buffer.extend_from_slice(key.as_bytes());
+            buffer.extend_from_slice(&DOTS);
+        }
+        Self { rest: buffer }
     }
 }
 
@@ -71,45 +89,15 @@ impl<'a> Iterator for Splitter<'a> {
 
     #[inline]
     fn next(&mut self) -> Option<Word<'a>> {
-        let rest = self.key.get(self.at..)?;
-        let chunk = match rest.first_chunk() {
-            Some(first) => u128::from_le_bytes(*first),
+        let (word, len) = match Packed::first_in(*self.rest.first_chunk()?) {
+            Some((packed, len)) => (Word::Short(packed), len),
             None => {
-                let already_read = self.key.len().min(CHUNK) - rest.len();
-                self.tail.wrapping_shr(8 * already_read as u32)
+                let len = self.rest.iter().position(|&byte| byte == b'.')?;
+                (Word::Long(&self.rest[..len]), len)
             }
         };
-        let len = first_dot(chunk).min(rest.len());
-        if len >= CHUNK {
-            return Some(self.long_word(rest));
-        }
-        self.at += len + 1;
-        Some(Word::Short(Packed::new(chunk, len)))
-    }
-}
-
-/// The position of the first dot in a chunk, or 16.
-#[inline]
-fn first_dot(chunk: u128) -> usize {
-    const ONES: u128 = u128::MAX / 0xFF;
-    let zero_at_dots = chunk ^ (ONES * b'.' as u128);
-    // A borrow can flag a byte wrongly only above a true zero, so the lowest flag is exact.
-    let flags = zero_at_dots.wrapping_sub(ONES) & !zero_at_dots & (ONES << 7);
-    flags.trailing_zeros() as usize / 8
-}
-
-/// Fewer than sixteen bytes as a little-endian chunk, from two reads that may overlap.
-#[inline]
-fn pad(bytes: &[u8]) -> u128 {
-    let join = |first: u64, last: u64, width: usize| {
-        u128::from(first) | u128::from(last) << (8 * (bytes.len() - width))
-    };
-    if let (Some(first), Some(last)) = (bytes.first_chunk(), bytes.last_chunk()) {
-        join(u64::from_le_bytes(*first), u64::from_le_bytes(*last), 8)
-    } else if let (Some(first), Some(last)) = (bytes.first_chunk(), bytes.last_chunk()) {
-        join(u32::from_le_bytes(*first).into(), u32::from_le_bytes(*last).into(), 4)
-    } else {
-        bytes.iter().rfold(0, |chunk, &byte| chunk << 8 | u128::from(byte))
+        self.rest = &self.rest[len + 1..];
+        Some(word)
     }
 }
 
@@ -122,7 +110,7 @@ mod tests {
         let word = |len: usize| "a\0/-z".chars().cycle().take(len).collect::<String>();
         for (first, second) in (0..20).flat_map(|a| (0..20).map(move |b| (word(a), word(b)))) {
             for key in [first.clone(), format!("{first}.{second}"), format!("{first}.{second}.")] {
-                assert!(Splitter::new(&key).eq(words(&key).map(Word::new)), "{key:?}");
+                assert!(Splitter::new(&key, &mut vec![]).eq(words(&key).map(Word::new)), "{key:?}");
             }
         }
     }

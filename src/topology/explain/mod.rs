@@ -155,11 +155,11 @@ impl Topology {
         let owned: Headers = headers.headers().map(|(name, it)| (name, it.to_value())).collect();
         let mut visible = owned.clone();
         visible.remove(BCC);
-        let visit = |&id| self.visit(id, self.matched_bindings(id, &keys, headers), key, &visible);
+        let visit = |id| self.visit(id, self.matched_bindings(id, &keys, headers), key, &visible);
         Ok(Explanation {
             exchange: exchange.into(),
             key: key.into(),
-            visits: walk.exchanges.as_slice().iter().map(visit).collect(),
+            visits: walk.exchanges().map(visit).collect(),
             queues: self.queue_names(&walk.routes)?.into_iter().map(String::from).collect(),
             headers: owned,
         })
@@ -178,11 +178,8 @@ impl Topology {
             keys.for_each(|key| names.extend(self.find_queue(key).map(|_| key)));
             matched.extend(names.into_iter().map(implicit_binding));
         } else if !matches!(entry.exchange.kind(), ExchangeKind::Plugin(_)) {
-            let mut rules = BTreeSet::new();
             entry.table.for_each_match(keys, headers, &mut MatchScratch::new(), |rule, targets| {
-                if rules.insert(rule) {
-                    matched.extend(targets.iter().map(|&target| self.reassemble(id, rule, target)));
-                }
+                matched.extend(targets.iter().map(|&target| self.reassemble(id, rule, target)));
             });
             matched.sort_by(|a, b| a.destination().cmp(b.destination()));
         }

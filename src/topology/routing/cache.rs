@@ -104,6 +104,6 @@ impl Cache {
     #[cold]
     fn clear(&mut self) {
         self.entries.clear();
-        self.positions = IdTable::default();
+        self.positions.clear();
     }
 }

@@ -10,6 +10,7 @@ pub use routes::{Routes, RoutesIter};
 pub(super) use walk::Walk;
 
 use super::Topology;
+use crate::collections::same_text;
 use crate::error::{Error, Result};
 use crate::message::{HeaderSource, NoHeaders};
 
@@ -58,7 +59,7 @@ impl Topology {
     #[inline]
     pub(super) fn entrance(&self, name: &str, likely: u32) -> Result<u32> {
         let id = match self.exchanges.get(likely) {
-            Some(entry) if entry.exchange.name() == name => likely,
+            Some(entry) if same_text(entry.exchange.name(), name) => likely,
             _ => self.exchanges.require(name)?,
         };
         if self.exchanges[id].exchange.is_internal() { Err(internal(name)) } else { Ok(id) }

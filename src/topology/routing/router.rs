@@ -40,7 +40,8 @@ impl Router {
     /// A router that remembers up to `capacity` results, which pays when keys repeat.
     ///
     /// A key is remembered the second time it is seen. Memory is taken as it is needed: about 150
-    /// bytes a result, and at most 1 KB. Any change to the topology empties the cache.
+    /// bytes a result, and at most 1 KB. Remembering one allocates while the cache grows, or if it
+    /// has a key over 72 bytes or more than four queues. Any change to the topology empties the cache.
     pub fn with_cache(capacity: usize) -> Self {
         Self { cache: (capacity > 0).then(|| Box::new(Cache::new(capacity))), ..Self::default() }
     }

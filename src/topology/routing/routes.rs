@@ -1,5 +1,5 @@
 use std::iter::FusedIterator;
-use std::{fmt, slice};
+use std::{fmt, slice, vec};
 
 use smallvec::SmallVec;
 
@@ -65,6 +65,15 @@ impl<'a> IntoIterator for &'a Routes {
     #[inline]
     fn into_iter(self) -> RoutesIter<'a> {
         self.iter()
+    }
+}
+
+impl IntoIterator for Routes {
+    type Item = QueueId;
+    type IntoIter = vec::IntoIter<QueueId>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.queues.into_vec().into_iter()
     }
 }
 

@@ -16,8 +16,9 @@ pub(in crate::topology) struct Walk {
     pub(in crate::topology) routes: Routes,
     /// The indexes in `routes`.
     queues: IdSet,
-    /// The exchanges reached so far, which is also the worklist.
-    pub(in crate::topology) exchanges: IdSet,
+    start: u32,
+    /// The other exchanges reached so far, which is also the worklist.
+    onward: IdSet,
     /// Whether the outcome could depend on headers other than `CC` and `BCC`.
     pub(super) read_headers: bool,
     /// The first exchange entered whose type is a plugin's. The walk goes on around it.
@@ -35,11 +36,11 @@ impl Walk {
     ) {
         self.routes.queues.clear();
         self.queues.clear();
-        self.exchanges.clear();
+        self.start = start;
+        self.onward.clear();
         self.read_headers = false;
         self.plugin = None;
 
-        self.exchanges.insert(start);
         if start == DEFAULT_EXCHANGE {
             return keys.for_each(|key| {
                 if let Some(queue) = topology.find_queue(key) {
@@ -47,11 +48,17 @@ impl Walk {
                 }
             });
         }
-        let mut visited = 0;
-        while let Some(&exchange) = self.exchanges.as_slice().get(visited) {
+        let (mut exchange, mut visited) = (start, 0);
+        loop {
             self.visit(topology, exchange, keys, headers);
-            visited += 1;
+            let Some(&next) = self.onward.as_slice().get(visited) else { return };
+            (exchange, visited) = (next, visited + 1);
         }
+    }
+
+    /// The exchanges visited, in order.
+    pub(in crate::topology) fn exchanges(&self) -> impl Iterator<Item = u32> {
+        [self.start].into_iter().chain(self.onward.as_slice().iter().copied())
     }
 
     /// Fails if the routes are incomplete.
@@ -80,17 +87,20 @@ impl Walk {
                 matched = true;
                 match target.endpoint {
                     Endpoint::Queue(queue) => add_queue(queue, &mut self.queues, &mut self.routes),
-                    Endpoint::Exchange(next) => _ = self.exchanges.insert(next),
+                    Endpoint::Exchange(next) => _ = next != self.start && self.onward.insert(next),
                 }
             }
         });
-        if !matched && let Some(alternate) = topology.usable_alternate(id) {
-            self.exchanges.insert(alternate);
+        if !matched
+            && let Some(alternate) = topology.usable_alternate(id)
+            && alternate != self.start
+        {
+            self.onward.insert(alternate);
         }
     }
 }
 
-#[inline]
+#[inline(always)]
 fn add_queue(queue: QueueId, seen: &mut IdSet, routes: &mut Routes) {
     if seen.insert(queue.slot()) {
         routes.queues.push(queue);

@@ -20,6 +20,7 @@ impl Default for Model {
             Exchange::topic("amq.topic"),
             Exchange::headers("amq.headers"),
             Exchange::headers("amq.match"),
+            Exchange::topic("amq.rabbitmq.trace").internal(),
         ];
         let exchanges = built_in.map(|exchange| (exchange.name().to_owned(), exchange)).into();
         Self { exchanges, queues: BTreeMap::new(), bindings: Vec::new() }

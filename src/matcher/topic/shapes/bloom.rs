@@ -1,0 +1,39 @@
+/// A Bloom filter with one bit for each hash. It cannot forget, so it is rebuilt.
+#[derive(Clone, Debug)]
+pub(super) struct Bloom {
+    /// A power of two long.
+    words: Box<[u64]>,
+    inserted: usize,
+}
+
+/// At least 32 bits for each hash keep false positives to three in a hundred.
+const MOST_HASHES_A_WORD: usize = 2;
+
+impl Bloom {
+    /// A filter with room for at least half as many hashes again.
+    pub(super) fn of(hashes: impl Iterator<Item = u32>, count: usize) -> Self {
+        let words = vec![0; (count * 3 / 2 / MOST_HASHES_A_WORD + 16).next_power_of_two()];
+        let mut bloom = Self { words: words.into(), inserted: 0 };
+        hashes.for_each(|hash| bloom.insert(hash));
+        bloom
+    }
+
+    pub(super) fn is_full(&self) -> bool {
+        self.inserted > self.words.len() * MOST_HASHES_A_WORD
+    }
+
+    pub(super) fn insert(&mut self, hash: u32) {
+        self.words[self.word(hash)] |= 1 << (hash % 64);
+        self.inserted += 1;
+    }
+
+    #[inline]
+    pub(super) fn may_hold(&self, hash: u32) -> bool {
+        self.words[self.word(hash)] >> (hash % 64) & 1 != 0
+    }
+
+    #[inline]
+    fn word(&self, hash: u32) -> usize {
+        (hash / 64) as usize & (self.words.len() - 1)
+    }
+}

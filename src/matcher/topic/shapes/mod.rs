@@ -1,0 +1,187 @@
+//! An accelerator in front of the trie, for short keys.
+//!
+//! Real patterns come in few *shapes*: arrangements of literals, `*` and `#`. A shape and a key's
+//! length say which of the key's words would have to be the pattern's literals, so one hash of those
+//! words finds the only pattern of that shape that could match. The probes do not depend on each
+//! other, which is why they beat a walk.
+//!
+//! Invariant: unless `unindexed` is above zero, the index holds every pattern that can match a key
+//! of up to [`MOST_WORDS`] words. When it cannot answer, or would be slower, it says so and the trie
+//! answers.
+
+mod bloom;
+mod probe;
+mod shape;
+
+use self::bloom::Bloom;
+use self::probe::{Probe, Subsequences, hash_pattern, salt};
+use self::shape::{Fit, Shape};
+use super::vocabulary::Vocabulary;
+use super::word::{Packed, Word, words};
+use crate::collections::{IdTable, NONE, Seed, Slab};
+
+pub(super) const MOST_WORDS: usize = 7;
+/// Bounds the cost of adding and removing a shape.
+const MOST_SHAPES: usize = 256;
+/// With more probes than this for a key, the trie is quicker.
+const MOST_PROBES: usize = u64::BITS as usize;
+
+/// In [`Entry::shape`], for the patterns that the index does not hold.
+const IRRELEVANT: u32 = NONE;
+const UNINDEXED: u32 = NONE - 1;
+
+#[derive(Clone, Debug)]
+pub(super) struct ShapeIndex {
+    /// Each with its number of patterns.
+    shapes: Slab<Option<(Shape, usize)>>,
+    /// By the number of words in the key.
+    probes: [Vec<Probe>; MOST_WORDS + 1],
+    /// By pattern id.
+    entries: Vec<Entry>,
+    /// Pattern ids, by the hash of their shape and literals.
+    patterns: IdTable,
+    filter: Bloom,
+    unindexed: usize,
+}
+
+#[derive(Clone, Copy, Debug)]
+#[repr(align(32))]
+struct Entry {
+    shape: u32,
+    /// Word ids, then [`NONE`].
+    literals: [u32; MOST_WORDS],
+}
+
+const VACANT: Entry = Entry { shape: IRRELEVANT, literals: [NONE; MOST_WORDS] };
+
+impl Default for ShapeIndex {
+    fn default() -> Self {
+        Self {
+            shapes: Slab::default(),
+            probes: Default::default(),
+            entries: Vec::new(),
+            patterns: IdTable::default(),
+            filter: Bloom::of(std::iter::empty(), 0),
+            unindexed: 0,
+        }
+    }
+}
+
+impl ShapeIndex {
+    /// Adds a pattern whose words are in the vocabulary.
+    pub(super) fn insert(&mut self, id: u32, pattern: &str, vocabulary: &Vocabulary, seed: &Seed) {
+        let shape = match Shape::of(pattern) {
+            Fit::Shaped(shape) => self.acquire_shape(shape).unwrap_or(UNINDEXED),
+            Fit::TooLong => return,
+            Fit::TooLoose => UNINDEXED,
+        };
+        let mut entry = Entry { shape, ..VACANT };
+        if shape == UNINDEXED {
+            self.unindexed += 1;
+        } else {
+            let literals = words(pattern).filter(|&word| word != "*" && word != "#");
+            for (place, word) in entry.literals.iter_mut().zip(literals) {
+                *place = vocabulary.find(seed, Word::new(word)).unwrap_or(NONE);
+            }
+            let hash = entry.hash(vocabulary, seed);
+            self.patterns.insert(hash, id);
+            self.filter.insert(hash);
+            if self.filter.is_full() {
+                self.filter = Bloom::of(self.patterns.hashes(), self.patterns.len());
+            }
+        }
+        if id as usize >= self.entries.len() {
+            self.entries.resize(id as usize + 1, VACANT);
+        }
+        self.entries[id as usize] = entry;
+    }
+
+    /// Removes a pattern whose words are still in the vocabulary.
+    pub(super) fn remove(&mut self, id: u32, vocabulary: &Vocabulary, seed: &Seed) {
+        let Some(entry) = self.entries.get_mut(id as usize) else { return };
+        let entry = std::mem::replace(entry, VACANT);
+        match entry.shape {
+            IRRELEVANT => {}
+            UNINDEXED => self.unindexed -= 1,
+            shape => {
+                self.patterns.remove(entry.hash(vocabulary, seed), id);
+                self.release_shape(shape);
+            }
+        }
+    }
+
+    /// Adds the patterns that match `key` to `found`, or returns false to leave that to the trie.
+    #[inline(never)]
+    pub(super) fn find_matches(
+        &self,
+        key: &[Packed],
+        vocabulary: &Vocabulary,
+        seed: &Seed,
+        found: &mut Vec<u32>,
+    ) -> bool {
+        let usable = |probes: &&Vec<Probe>| probes.len() <= MOST_PROBES && self.unindexed == 0;
+        let Some(probes) = self.probes.get(key.len()).filter(usable) else { return false };
+        let hashes = Subsequences::of(key, seed);
+        let sift = |hits: u64, probe: &Probe| {
+            hits << 1 | u64::from(self.filter.may_hold(hashes.hash(probe)))
+        };
+        let mut hits = probes.iter().rev().fold(0, sift);
+        while hits != 0 {
+            let probe = &probes[hits.trailing_zeros() as usize];
+            hits &= hits - 1;
+            let is_match = |id| self.entries[id as usize].matches(probe, key, vocabulary);
+            // Two placements of a shape with two `#` can find the same pattern.
+            if let Some(id) = self.patterns.find(hashes.hash(probe), is_match)
+                && !found.contains(&id)
+            {
+                found.push(id);
+            }
+        }
+        true
+    }
+
+    fn acquire_shape(&mut self, shape: Shape) -> Option<u32> {
+        let known = self.shapes.occupied().find(|(_, (known, _))| *known == shape);
+        if let Some(id) = known.map(|(id, _)| id) {
+            self.shapes.get_mut(id)?.1 += 1;
+            return Some(id);
+        }
+        if self.shapes.len() == MOST_SHAPES {
+            return None;
+        }
+        let id = self.shapes.insert(Some((shape.clone(), 1)));
+        for (len, probes) in self.probes.iter_mut().enumerate() {
+            probes.extend(shape.placements(len).into_iter().map(|mask| Probe::new(id, mask)));
+        }
+        Some(id)
+    }
+
+    fn release_shape(&mut self, id: u32) {
+        let Some((_, patterns)) = self.shapes.get_mut(id) else { return };
+        *patterns -= 1;
+        if *patterns == 0 {
+            self.shapes.remove(id);
+            self.probes.iter_mut().for_each(|probes| probes.retain(|probe| probe.salt != salt(id)));
+        }
+    }
+}
+
+impl Entry {
+    fn hash(&self, vocabulary: &Vocabulary, seed: &Seed) -> u32 {
+        let literals = self.literals.iter().filter_map(|&id| vocabulary.packed(id));
+        hash_pattern(self.shape, literals, seed)
+    }
+
+    #[inline]
+    fn matches(&self, probe: &Probe, key: &[Packed], vocabulary: &Vocabulary) -> bool {
+        let mut mask = probe.mask;
+        for &literal in &self.literals {
+            let Some(&word) = key.get(mask.trailing_zeros() as usize) else { break };
+            if vocabulary.packed(literal) != Some(word) {
+                return false;
+            }
+            mask &= mask - 1;
+        }
+        salt(self.shape) == probe.salt
+    }
+}
