@@ -38,7 +38,7 @@ fn order_system() -> Result<Topology> {
 }
 
 fn tour(topology: &Topology) -> Result<()> {
-    let broker = Broker::with_topology(topology.clone());
+    let broker = Broker::with_topology(topology.clone())?;
     for (exchange, message) in [
         ("orders", Message::new("order.created.eu", "order 17 placed")),
         ("orders", Message::new("order.paid.eu", "order 17 paid")),

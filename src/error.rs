@@ -45,6 +45,18 @@ pub enum ErrorKind {
     LimitExceeded,
     /// The answer depends on an exchange type that leveret does not implement (540).
     NotImplemented,
+    /// A mandatory message reached no queue (312).
+    Unroutable,
+    /// A queue refused the message because of its length or byte limit (506).
+    Overflow,
+    /// A queue has no room, and the call was one that does not wait (506).
+    WouldBlock,
+    /// The time ran out (506).
+    TimedOut,
+    /// The consumer's queue has been deleted (404).
+    QueueDeleted,
+    /// The broker, connection or channel has been closed (320).
+    Closed,
 }
 
 impl Error {
@@ -75,10 +87,13 @@ impl Error {
     /// The AMQP 0-9-1 reply code for this error.
     pub fn reply_code(&self) -> u16 {
         match self.kind() {
+            ErrorKind::Unroutable => 312,
+            ErrorKind::Closed => 320,
             ErrorKind::AccessRefused => 403,
-            ErrorKind::NotFound => 404,
+            ErrorKind::NotFound | ErrorKind::QueueDeleted => 404,
             ErrorKind::ResourceLocked => 405,
             ErrorKind::PreconditionFailed | ErrorKind::LimitExceeded => 406,
+            ErrorKind::Overflow | ErrorKind::WouldBlock | ErrorKind::TimedOut => 506,
             ErrorKind::NotImplemented => 540,
         }
     }

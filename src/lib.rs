@@ -29,20 +29,29 @@
 
 mod broker;
 mod collections;
+mod dispatch;
 mod error;
 mod limits;
 mod matcher;
 mod message;
+mod queue;
 mod topology;
 
-pub use broker::Broker;
+pub use broker::{
+    Batch, Broker, BrokerBuilder, Channel, Client, Connection, Consumer, ConsumerOptions, DeleteIf,
+    Delivery, Discard, DrainReport, ExchangeStats, ManualClock, Publication, PublishError,
+    Published, Publisher, QueueStats, Receipt, Settlement,
+};
+pub use dispatch::{DiscardReason, Discards};
 pub use error::{Error, ErrorKind, Result};
 pub use matcher::{HeadersMatcher, MatchMode, MatchScratch, Matches, TopicMatcher};
-pub use message::{Array, HeaderSource, Headers, HeadersIter, Message, Table, Value, ValueRef};
+pub use message::{
+    Array, Death, DeathReason, HeaderSource, Headers, HeadersIter, Message, Table, Value, ValueRef,
+};
 pub use topology::{
     Binding, Destination, Exchange, ExchangeKind, Explanation, Fallback, Mismatch, NearMiss,
-    Overflow, Queue, QueueId, QueueKind, QueueSettings, Router, Routes, RoutesIter, Topology,
-    Visit,
+    Overflow, Queue, QueueId, QueueKind, QueueSettings, Retry, Router, Routes, RoutesIter,
+    Topology, Visit,
 };
 
 /// Runs the examples in the manual as doctests.

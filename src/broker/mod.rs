@@ -1,172 +1,156 @@
-//! The thread-safe facade: a topology, and the messages in its queues.
+//! The thread-safe facade. It locks, calls the pure layers, and carries out their effects.
 
+mod builder;
+mod cell;
+mod client;
+mod clock;
+mod consume;
+mod declare;
+mod drain;
+mod host;
+mod publish;
+mod router;
+mod scope;
+mod shared;
+mod stats;
 mod sync;
+mod tap;
+mod trace;
+mod waiting;
+mod work;
 
-use std::collections::VecDeque;
 use std::fmt;
-use std::sync::Arc;
+use std::ops::Deref;
 
-use self::sync::{Mutex, RwLock};
+pub use builder::BrokerBuilder;
+pub use client::Client;
+pub use clock::ManualClock;
+pub use consume::{Batch, Consumer, ConsumerOptions, Delivery};
+pub use declare::DeleteIf;
+pub use drain::DrainReport;
+pub use publish::{Publication, PublishError, Published, Publisher, Receipt, Settlement};
+pub use scope::{Channel, Connection};
+pub use stats::{Discard, ExchangeStats, QueueStats};
+
+use crate::dispatch::Discards;
 use crate::error::Result;
-use crate::message::{HeaderSource, Message};
-use crate::topology::{Binding, Exchange, Queue, QueueId, Routes, Topology};
+use crate::message::Message;
+use crate::topology::{Explanation, Topology};
 
-/// A topology whose queues hold messages, shared between threads. Clones are handles on one broker.
+/// An in-process event bus for bodies of type `T`: one virtual host, shared between threads and
+/// tasks. Clones are handles on one broker.
+///
+/// Declaring, publishing and consuming are the methods of [`Client`], which a broker dereferences
+/// to. The broker lives until [`close`](Self::close), or until its last handle, publisher, consumer
+/// and delivery have been dropped.
 ///
 /// ```
 /// use leveret::{Binding, Broker, Message, Queue};
 ///
 /// let broker = Broker::new();
-/// broker.declare_queue(Queue::new("audit"))?;
-/// broker.bind(Binding::new("amq.topic", "audit").key("order.#"))?;
+/// broker.declare_queue(Queue::new("billing"))?;
+/// broker.bind(Binding::new("amq.topic", "billing").key("order.paid"))?;
+/// let mut watch = broker.subscribe("amq.topic", "order.#")?;
+/// let mut worker = broker.consume("billing")?;
 ///
-/// assert_eq!(broker.publish("amq.topic", Message::new("order.paid", 42))?, 1);
-/// assert_eq!(broker.take("audit")?.map(|message| *message.body()), Some(42));
+/// assert_eq!(broker.publish("amq.topic", Message::new("order.paid", 42))?.queues(), 2);
+///
+/// assert_eq!(watch.recv()?.key(), "order.paid");
+/// let delivery = worker.recv()?;
+/// assert_eq!(*delivery.body(), 42);
+/// delivery.ack()?;
 /// # Ok::<(), leveret::Error>(())
 /// ```
-pub struct Broker<T>(Arc<RwLock<State<T>>>);
-
-struct State<T> {
-    topology: Topology,
-    /// By queue index.
-    queues: Vec<Mutex<VecDeque<Message<T>>>>,
-}
-
-impl<T> State<T> {
-    fn make_room_for(&mut self, queue: QueueId) {
-        if queue.index() >= self.queues.len() {
-            self.queues.resize_with(queue.index() + 1, Mutex::default);
-        }
-    }
-}
+pub struct Broker<T>(Client<T>);
 
 impl<T: Send + Sync + 'static> Broker<T> {
     /// A broker with only the built-in exchanges.
     pub fn new() -> Self {
-        Self::with_topology(Topology::new())
+        Self::builder().build_without_queues()
     }
 
     /// A broker with these declarations and empty queues. The topology's handles stay valid.
-    pub fn with_topology(topology: Topology) -> Self {
-        let last = topology.queues().map(|(id, _)| id).last();
-        let mut state = State { topology, queues: Vec::new() };
-        last.into_iter().for_each(|id| state.make_room_for(id));
-        Self(Arc::new(RwLock::new(state)))
+    ///
+    /// # Errors
+    /// [`PreconditionFailed`](crate::ErrorKind::PreconditionFailed) if a queue has a byte limit,
+    /// which needs a [size function](BrokerBuilder::body_size).
+    pub fn with_topology(topology: Topology) -> Result<Self> {
+        Self::builder().topology(topology).build()
     }
 
-    /// A copy of the current declarations, to list or to explain a route with.
+    /// A builder, for a broker with a manual clock, a size function or a discard observer.
+    pub fn builder() -> BrokerBuilder<T> {
+        BrokerBuilder::new()
+    }
+
+    /// A copy of the current declarations.
     pub fn topology(&self) -> Topology {
-        self.0.read().topology.clone()
+        self.shared.host.read().topology.clone()
     }
 
-    /// Declares an exchange.
+    /// Explains where a message would go now.
     ///
     /// # Errors
-    /// As [`Topology::declare_exchange`].
-    pub fn declare_exchange(&self, exchange: Exchange) -> Result<()> {
-        self.0.write().topology.declare_exchange(exchange)
+    /// As [`Topology::explain_with_headers`].
+    pub fn explain(&self, exchange: &str, message: &Message<T>) -> Result<Explanation> {
+        let (key, headers) = (message.key(), message.headers());
+        self.shared.host.read().topology.explain_with_headers(exchange, key, headers)
     }
 
-    /// Deletes an exchange. Returns whether it existed.
-    ///
-    /// # Errors
-    /// As [`Topology::delete_exchange`].
-    pub fn delete_exchange(&self, name: &str) -> Result<bool> {
-        self.0.write().topology.delete_exchange(name)
-    }
-
-    /// Deletes an exchange that is the source of no binding. Returns whether it existed.
-    ///
-    /// # Errors
-    /// As [`Topology::delete_exchange_if_unused`].
-    pub fn delete_exchange_if_unused(&self, name: &str) -> Result<bool> {
-        self.0.write().topology.delete_exchange_if_unused(name)
-    }
-
-    /// Declares a queue.
-    ///
-    /// # Errors
-    /// As [`Topology::declare_queue`].
-    pub fn declare_queue(&self, queue: Queue) -> Result<QueueId> {
-        let mut state = self.0.write();
-        let id = state.topology.declare_queue(queue)?;
-        state.make_room_for(id);
-        Ok(id)
-    }
-
-    /// Deletes a queue, and returns how many messages it held.
-    ///
-    /// # Errors
-    /// As [`Topology::delete_queue`].
-    pub fn delete_queue(&self, name: &str) -> Result<usize> {
-        let mut state = self.0.write();
-        let Some(id) = state.topology.delete_queue(name)? else { return Ok(0) };
-        let messages = std::mem::take(&mut *state.queues[id.index()].lock());
-        // Dropping a body runs the user's code, which may call the broker.
-        drop(state);
-        Ok(messages.len())
-    }
-
-    /// Adds a binding. Returns whether it is new.
-    ///
-    /// # Errors
-    /// As [`Topology::bind`].
-    pub fn bind(&self, binding: Binding) -> Result<bool> {
-        self.0.write().topology.bind(binding)
-    }
-
-    /// Removes a binding. Returns whether it existed.
-    ///
-    /// # Errors
-    /// As [`Topology::unbind`].
-    pub fn unbind(&self, binding: &Binding) -> Result<bool> {
-        self.0.write().topology.unbind(binding)
-    }
-
-    /// The queues that a message without headers would reach now.
-    ///
-    /// # Errors
-    /// As [`Topology::route`].
-    pub fn route(&self, exchange: &str, key: &str) -> Result<Routes> {
-        self.0.read().topology.route(exchange, key)
-    }
-
-    /// The queues that a message with headers would reach now.
-    ///
-    /// # Errors
-    /// As [`Topology::route_with_headers`].
-    pub fn route_with_headers(
-        &self,
-        exchange: &str,
-        key: &str,
-        headers: &(impl HeaderSource + ?Sized),
-    ) -> Result<Routes> {
-        self.0.read().topology.route_with_headers(exchange, key, headers)
-    }
-
-    /// Puts a message at the back of each queue that it routes to, and returns how many those are.
-    ///
-    /// # Errors
-    /// As [`Topology::route_with_headers`].
-    pub fn publish(&self, exchange: &str, mut message: Message<T>) -> Result<usize> {
-        let state = self.0.read();
-        let routes =
-            state.topology.route_with_headers(exchange, message.key(), message.headers())?;
-        message.mark_published(exchange);
-        for queue in &routes {
-            state.queues[queue.index()].lock().push_back(message.clone());
-        }
-        Ok(routes.len())
-    }
-
-    /// Takes the oldest message out of a queue.
+    /// A queue's counts. Looking changes nothing, and works after [`close`](Self::close).
     ///
     /// # Errors
     /// [`NotFound`](crate::ErrorKind::NotFound) if the queue is undeclared.
-    pub fn take(&self, queue: &str) -> Result<Option<Message<T>>> {
-        let state = self.0.read();
-        let id = state.topology.queue_id(queue)?;
-        Ok(state.queues[id.index()].lock().pop_front())
+    pub fn queue_stats(&self, queue: &str) -> Result<QueueStats> {
+        Ok(self.shared.host.read().require(queue)?.stats())
+    }
+
+    /// An exchange's counts.
+    ///
+    /// # Errors
+    /// [`NotFound`](crate::ErrorKind::NotFound) if the exchange is undeclared.
+    pub fn exchange_stats(&self, exchange: &str) -> Result<ExchangeStats> {
+        let host = self.shared.host.read();
+        Ok(host.counters(host.topology.require_exchange(exchange)?).read())
+    }
+
+    /// Every discard since the broker started, those of deleted queues included.
+    pub fn discards(&self) -> Discards {
+        self.shared.discards.read()
+    }
+
+    /// The first `limit` ready messages of a queue, in the order that they would be delivered. They
+    /// stay where they are.
+    ///
+    /// # Errors
+    /// [`NotFound`](crate::ErrorKind::NotFound) if the queue is undeclared.
+    pub fn browse(&self, queue: &str, limit: usize) -> Result<Vec<Message<T>>> {
+        let host = self.shared.host.read();
+        let copy = |state: &cell::State<T>| {
+            state.browse().take(limit).map(|parcel| parcel.message.clone()).collect()
+        };
+        Ok(host.require(queue)?.read(copy))
+    }
+
+    /// Ends the broker for all handles. Every waiting call wakes, and it and all later ones fail
+    /// with [`Closed`](crate::ErrorKind::Closed). Messages that are left are discarded, counted and
+    /// shown to the [observer](BrokerBuilder::on_discard); [`drain`](Self::drain) first.
+    pub fn close(&self) {
+        self.shared.close();
+    }
+
+    /// Whether [`close`](Self::close) has been called.
+    pub fn is_closed(&self) -> bool {
+        self.shared.host.read().closed
+    }
+}
+
+impl<T> Deref for Broker<T> {
+    type Target = Client<T>;
+
+    #[inline]
+    fn deref(&self) -> &Client<T> {
+        &self.0
     }
 }
 
@@ -178,7 +162,7 @@ impl<T: Send + Sync + 'static> Default for Broker<T> {
 
 impl<T> Clone for Broker<T> {
     fn clone(&self) -> Self {
-        Self(Arc::clone(&self.0))
+        Self(self.0.duplicate())
     }
 }
 

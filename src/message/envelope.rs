@@ -1,4 +1,6 @@
-use super::{Headers, Text};
+use super::keys::CC;
+use super::properties::Properties;
+use super::{BCC, Headers, Keys, Message, Text, Value};
 
 /// All of a message but its body.
 ///
@@ -15,4 +17,49 @@ pub(super) struct Envelope {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Extras {
     pub(super) headers: Headers,
+    pub(super) properties: Properties,
+    pub(super) history: History,
+}
+
+/// What the broker knows of a message since it was last published, and no header shows.
+#[derive(Clone, Debug, Default)]
+pub(super) struct History {
+    /// The `BCC` header, which still routes the message's dead letters.
+    pub(super) bcc: Option<Value>,
+    /// Whether a dead-letter key has replaced the keys in `CC`, though the header stays.
+    pub(super) cc_replaced: bool,
+    /// Whether `x-death` was written here, and not by the publisher.
+    pub(super) has_died: bool,
+}
+
+impl<T> Message<T> {
+    /// Makes this the message that consumers of a publish to `exchange` see.
+    #[inline]
+    pub(crate) fn mark_published(&mut self, exchange: &str) {
+        self.edit(|envelope| {
+            envelope.exchange = exchange.into();
+            if let Some(extras) = &mut envelope.extras {
+                extras.history = History { bcc: extras.headers.remove(BCC), ..History::default() };
+            }
+        });
+    }
+
+    /// Gives a message that is handed back its `BCC` header again, so that it can be published anew.
+    pub(crate) fn unmark_published(&mut self) {
+        if let Some(bcc) = self.extras().and_then(|extras| extras.history.bcc.clone()) {
+            self.edit_extras(|extras| drop(extras.headers.insert(BCC, bcc)));
+        }
+    }
+
+    /// The keys of a message that has been published.
+    pub(crate) fn published_keys(&self) -> Keys<'_> {
+        fn items(value: Option<&Value>) -> &[Value] {
+            if let Some(Value::Array(items)) = value { items } else { &[] }
+        }
+        let Some(Extras { headers, history, .. }) = self.extras() else {
+            return Keys::only(self.key());
+        };
+        let cc = items(headers.get(CC).filter(|_| !history.cc_replaced));
+        Keys { own: self.key(), cc, bcc: items(history.bcc.as_ref()) }
+    }
 }

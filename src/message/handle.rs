@@ -2,9 +2,9 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::envelope::{Envelope, Extras};
-use super::{BCC, Headers, Value};
+use super::{Headers, Value};
 
-/// A routing key, headers and a body of any type.
+/// A routing key, headers, AMQP's basic properties and a body of any type.
 ///
 /// A message is a cheap handle: clones, and the copies in several queues, share one body, which is
 /// never cloned. With a key of up to 48 bytes and nothing else set, it is one allocation.
@@ -99,24 +99,18 @@ impl<T> Message<T> {
         }
     }
 
-    /// Makes this the message that consumers of a publish to `exchange` see.
-    pub(crate) fn mark_published(&mut self, exchange: &str) {
-        self.edit(|envelope| {
-            envelope.exchange = exchange.into();
-            if let Some(extras) = &mut envelope.extras {
-                extras.headers.remove(BCC);
-            }
-        });
-    }
-
     #[inline]
     pub(super) fn extras(&self) -> Option<&Extras> {
         self.0.envelope.extras.as_deref()
     }
 
     pub(super) fn with_extras(mut self, change: impl FnOnce(&mut Extras)) -> Self {
-        self.edit(|envelope| change(envelope.extras.get_or_insert_default()));
+        self.edit_extras(change);
         self
+    }
+
+    pub(super) fn edit_extras(&mut self, change: impl FnOnce(&mut Extras)) {
+        self.edit(|envelope| change(envelope.extras.get_or_insert_default()));
     }
 
     /// Changes the envelope of this handle alone: in place if it is the only one.

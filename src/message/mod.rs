@@ -1,15 +1,19 @@
 //! Messages, and the typed tables that are their headers.
 
+mod death;
 mod envelope;
 mod handle;
 mod headers;
 mod keys;
 mod nested;
+mod properties;
 mod source;
 mod text;
 mod value;
 mod value_ref;
 
+pub use death::{Death, DeathReason};
+pub(crate) use death::{Obituary, X_DEATH, X_LAST_DEATH_REASON};
 pub use handle::Message;
 pub use headers::{Headers, HeadersIter};
 pub(crate) use keys::{BCC, Keys};

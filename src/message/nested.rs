@@ -25,6 +25,11 @@ impl Array {
         Ok(Self { depth: depth_around(&items)?, items })
     }
 
+    /// An array of values that are known to nest less than 32 deep.
+    pub(super) fn shallow(items: Vec<Value>) -> Self {
+        Self::new(items).expect("the values are shallow")
+    }
+
     /// An array of strings, which is never too deep.
     pub fn of_strings(texts: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self { items: texts.into_iter().map(|text| Value::Str(text.into())).collect(), depth: 1 }
@@ -47,6 +52,11 @@ impl Table {
         fields.iter().try_for_each(|(name, _)| check_length("field name", name))?;
         let depth = depth_around(fields.iter().map(|(_, value)| value))?;
         Ok(Self { fields: Box::new(fields), depth })
+    }
+
+    /// A table whose names are known to be short and whose values to nest less than 32 deep.
+    pub(super) fn shallow(fields: Headers) -> Self {
+        Self::new(fields).expect("the names are short and the values shallow")
     }
 }
 

@@ -74,6 +74,16 @@ impl Topology {
         Ok(())
     }
 
+    /// A dense number for an exchange, which a newer one may get once it is deleted.
+    pub(crate) fn find_exchange(&self, name: &str) -> Option<u32> {
+        self.exchanges.find(name)
+    }
+
+    /// Like [`find_exchange`](Self::find_exchange), with an error that suggests a similar name.
+    pub(crate) fn require_exchange(&self, name: &str) -> Result<u32> {
+        self.exchanges.require(name)
+    }
+
     /// Fails as declaring would, and otherwise finds the equivalent exchange, if there is one.
     pub(super) fn vet_exchange(&self, exchange: &Exchange) -> Result<Option<u32>> {
         check_not_default(exchange.name(), "declared")?;

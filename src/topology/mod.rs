@@ -8,6 +8,7 @@ mod explain;
 mod labels;
 mod queues;
 mod registry;
+mod retry;
 mod routing;
 mod version;
 
@@ -19,6 +20,7 @@ pub use declaration::{
 };
 pub use explain::{Explanation, Fallback, Mismatch, NearMiss, Visit};
 pub use queues::QueueId;
+pub use retry::Retry;
 pub use routing::{Router, Routes, RoutesIter};
 
 use exchanges::ExchangeEntry;

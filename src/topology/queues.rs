@@ -141,7 +141,11 @@ impl Topology {
     /// [`LimitExceeded`](ErrorKind::LimitExceeded) for a name over 255 bytes.
     pub fn delete_queue(&mut self, name: &str) -> Result<Option<QueueId>> {
         Registry::<QueueEntry>::check_name(name)?;
-        let Some(id) = self.find_queue(name) else { return Ok(None) };
+        Ok(self.find_queue(name).inspect(|&id| self.remove_queue(id)))
+    }
+
+    /// Deletes the queue of a handle that is not stale.
+    pub(crate) fn remove_queue(&mut self, id: QueueId) {
         let mut doomed = Vec::new();
         self.detach_incoming(Endpoint::Queue(id), &mut doomed);
         self.remove_exchanges(doomed);
@@ -151,7 +155,6 @@ impl Topology {
             self.queues.retire_last_removed();
         }
         self.version = Version::fresh();
-        Ok(Some(id))
     }
 
     #[inline]

@@ -28,7 +28,7 @@ impl Replay {
 
     pub(crate) fn case(&mut self, case: &Case) -> Verdict {
         let mut topology = Topology::new();
-        let broker = Broker::new();
+        let broker = Broker::builder().body_size(|()| 0).build().expect("there are no queues");
         case.play(|step| {
             if step.op() == "publish" {
                 self.route(step, &topology)?;
@@ -64,7 +64,7 @@ impl Replay {
 /// Empties every queue, as the recorder did, and names a queue once for each copy that it held.
 fn publish_and_take(step: &Step, broker: &Broker<()>) -> Outcome {
     let message = Message::new(step.text("key"), ()).with_headers(step.table("headers"));
-    let published = broker.publish(step.text("exchange"), message);
+    let published = broker.publish(step.text("exchange"), message).map_err(leveret::Error::from);
 
     let topology = broker.topology();
     let mut receivers = Vec::new();
@@ -75,7 +75,7 @@ fn publish_and_take(step: &Step, broker: &Broker<()>) -> Outcome {
     }
     receivers.sort_unstable();
 
-    let reported = published.as_ref().copied().unwrap_or(0);
+    let reported = published.as_ref().map_or(0, leveret::Published::queues);
     assert_eq!(reported, receivers.len(), "publish gave {published:?}, and reached {receivers:?}");
     published.map(|_| json!(receivers))
 }

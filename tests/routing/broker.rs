@@ -30,7 +30,8 @@ fn sent_by(publisher: usize, bodies: &[Body]) -> Vec<usize> {
 #[test]
 fn each_publishers_messages_stay_in_order_while_the_topology_changes() {
     let broker =
-        &Broker::with_topology(topology([], [on_topic("a", "#"), on_topic("b", "*.paid")]));
+        &Broker::with_topology(topology([], [on_topic("a", "#"), on_topic("b", "*.paid")]))
+            .unwrap();
     let start = &Barrier::new(PUBLISHERS + 1);
     thread::scope(|scope| {
         for publisher in 0..PUBLISHERS {
@@ -57,7 +58,7 @@ fn each_publishers_messages_stay_in_order_while_the_topology_changes() {
 
 #[test]
 fn competing_takers_get_each_message_once_and_in_order() {
-    let broker = &Broker::with_topology(topology([], [on_topic("q", "#")]));
+    let broker = &Broker::with_topology(topology([], [on_topic("q", "#")])).unwrap();
     let shares = thread::scope(|scope| {
         let workers = Vec::from_iter((0..PUBLISHERS).map(|publisher| {
             scope.spawn(move || {
@@ -77,7 +78,7 @@ fn competing_takers_get_each_message_once_and_in_order() {
 
 #[test]
 fn a_refused_publish_reaches_no_queue() {
-    let broker = Broker::with_topology(topology([], [Binding::new("amq.fanout", "q")]));
+    let broker = Broker::with_topology(topology([], [Binding::new("amq.fanout", "q")])).unwrap();
     let message = Message::new("k", (0, 0)).with_header("CC", "not an array");
 
     let error = broker.publish("amq.fanout", message).unwrap_err();

@@ -66,10 +66,27 @@ impl Router {
         key: &str,
         headers: &(impl HeaderSource + ?Sized),
     ) -> Result<&Routes> {
-        let start = topology.entrance(exchange, self.last_exchange)?;
-        self.last_exchange = start;
-        let keys = Keys::of(key, headers)?;
+        let start = self.enter(topology, exchange)?;
+        self.route_from(topology, start, &Keys::of(key, headers)?, headers)
+    }
 
+    /// The index of an exchange that takes publishes.
+    #[inline]
+    pub(crate) fn enter(&mut self, topology: &Topology, exchange: &str) -> Result<u32> {
+        self.last_exchange = topology.entrance(exchange, self.last_exchange)?;
+        Ok(self.last_exchange)
+    }
+
+    /// Routes by these keys from the exchange with the index `start`, internal or not.
+    #[inline]
+    pub(crate) fn route_from(
+        &mut self,
+        topology: &Topology,
+        start: u32,
+        keys: &Keys<'_>,
+        headers: &(impl HeaderSource + ?Sized),
+    ) -> Result<&Routes> {
+        let key = keys.own;
         let mut vacancy = None;
         if let Some(cache) = self.cache.as_deref_mut().filter(|_| !keys.has_copies()) {
             match cache.probe(topology.version, start, key) {
@@ -77,7 +94,7 @@ impl Router {
                 Probe::Miss(hash) => vacancy = Some((cache, hash)),
             }
         }
-        self.walk.run(topology, start, &keys, headers);
+        self.walk.run(topology, start, keys, headers);
         self.walk.check_complete(topology)?;
         if let Some((cache, hash)) = vacancy.filter(|_| !self.walk.read_headers) {
             cache.offer(hash, start, key, &self.walk.routes);

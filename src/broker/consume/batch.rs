@@ -1,0 +1,123 @@
+use std::ops::Deref;
+use std::{slice, vec};
+
+use super::Delivery;
+use super::link::Link;
+use crate::broker::sync::Arc;
+use crate::error::Result;
+use crate::queue::{Tag, Verdict};
+
+/// Deliveries to settle together, with one lock for each queue. It is read as a slice.
+///
+/// A consumer's `recv_batch` returns one, and any deliveries can be collected into one.
+///
+/// ```
+/// use leveret::{Broker, Message, Queue};
+///
+/// let broker = Broker::new();
+/// broker.declare_queue(Queue::new("rows"))?;
+/// broker.publisher("")?.publish_batch((1..=3).map(|row| Message::new("rows", row)))?;
+///
+/// let batch = broker.consume("rows")?.recv_batch(100)?;
+/// assert_eq!(batch.iter().map(|row| row.body()).sum::<i32>(), 6);
+/// batch.ack()?;
+/// # Ok::<(), leveret::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct Batch<T>(Vec<Delivery<T>>);
+
+impl<T> Batch<T> {
+    /// Acks every delivery.
+    ///
+    /// # Errors
+    /// The first error of [`Delivery::ack`]. The other deliveries are settled all the same.
+    pub fn ack(self) -> Result<()> {
+        self.settle(Verdict::Ack)
+    }
+
+    /// Rejects every delivery. They are dead-lettered by priority, then in the order of delivery.
+    ///
+    /// # Errors
+    /// The first error of [`Delivery::reject`]. The other deliveries are settled all the same.
+    pub fn reject(self) -> Result<()> {
+        self.settle(Verdict::Reject)
+    }
+
+    /// Requeues every delivery, before any is delivered again.
+    ///
+    /// # Errors
+    /// The first error of [`Delivery::requeue`]. The other deliveries are settled all the same.
+    pub fn requeue(self) -> Result<()> {
+        self.settle(Verdict::Requeue)
+    }
+
+    fn settle(mut self, verdict: Verdict) -> Result<()> {
+        let mut outcome = Ok(());
+        let mut groups: Vec<(Arc<Link<T>>, Vec<Tag>)> = Vec::new();
+        for delivery in &mut self.0 {
+            match delivery.surrender(verdict) {
+                Ok(Some((link, tag))) => match groups.iter_mut().rfind(|(it, _)| it.is_like(&link))
+                {
+                    Some((_, tags)) => tags.push(tag),
+                    None => groups.push((link, vec![tag])),
+                },
+                Ok(None) => {}
+                Err(error) => outcome = outcome.and(Err(error)),
+            }
+        }
+        groups
+            .into_iter()
+            .fold(outcome, |all, (link, mut tags)| all.and(link.settle(&mut tags, verdict)))
+    }
+}
+
+impl<T> Link<T> {
+    fn is_like(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.cell, &other.cell)
+            && self.client.channel_id() == other.client.channel_id()
+    }
+}
+
+impl<T> Default for Batch<T> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<T> Deref for Batch<T> {
+    type Target = [Delivery<T>];
+
+    fn deref(&self) -> &[Delivery<T>] {
+        &self.0
+    }
+}
+
+impl<T> FromIterator<Delivery<T>> for Batch<T> {
+    fn from_iter<I: IntoIterator<Item = Delivery<T>>>(deliveries: I) -> Self {
+        Self(Vec::from_iter(deliveries))
+    }
+}
+
+impl<T> Extend<Delivery<T>> for Batch<T> {
+    fn extend<I: IntoIterator<Item = Delivery<T>>>(&mut self, deliveries: I) {
+        self.0.extend(deliveries);
+    }
+}
+
+impl<T> IntoIterator for Batch<T> {
+    type Item = Delivery<T>;
+    type IntoIter = vec::IntoIter<Delivery<T>>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.0.into_iter()
+    }
+}
+
+impl<'a, T> IntoIterator for &'a Batch<T> {
+    type Item = &'a Delivery<T>;
+    type IntoIter = slice::Iter<'a, Delivery<T>>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.0.iter()
+    }
+}

@@ -1,0 +1,140 @@
+use std::fmt;
+use std::ops::Deref;
+
+use super::link::Link;
+#[cfg(doc)]
+use crate::ErrorKind;
+use crate::broker::sync::Arc;
+use crate::error::{Error, Result};
+use crate::message::Message;
+use crate::queue::{Tag, Verdict};
+
+/// A message that a consumer has received, and the right to settle it. It dereferences to its
+/// [`Message`].
+///
+/// Settling consumes the delivery. One that is dropped unsettled, by a panic too, is requeued; at
+/// the twentieth drop the message is dead-lettered instead, so a forgotten ack cannot spin. Under
+/// auto-ack it is settled already, and dropping it does nothing.
+///
+/// Settling fails with [`ErrorKind::Closed`] once its channel or the broker has closed, and with
+/// [`ErrorKind::TimedOut`] after an [ack timeout](crate::ConsumerOptions::ack_timeout). If its queue
+/// has been deleted, settling succeeds and does nothing.
+pub struct Delivery<T> {
+    // First, so that the message is requeued before a body's own `Drop` can run.
+    claim: Claim<T>,
+    message: Message<T>,
+    redelivered: bool,
+    returns: u32,
+}
+
+/// Empty once the delivery is settled.
+struct Claim<T>(Option<(Arc<Link<T>>, Tag)>);
+
+impl<T> Drop for Claim<T> {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some((link, tag)) = self.0.take() {
+            // It fails only if the queue has taken the message back already.
+            let _ = link.settle(&mut [tag], Verdict::Dropped);
+        }
+    }
+}
+
+impl<T> Delivery<T> {
+    #[inline]
+    pub(super) fn new(
+        message: Message<T>,
+        claim: Option<(Arc<Link<T>>, Tag)>,
+        redelivered: bool,
+        returns: u32,
+    ) -> Self {
+        Self { claim: Claim(claim), message, redelivered, returns }
+    }
+
+    /// The message. Clone it to keep it or to publish it again.
+    #[inline]
+    pub fn message(&self) -> &Message<T> {
+        &self.message
+    }
+
+    /// Whether the message has been requeued, so that it may have been handled before.
+    pub fn is_redelivered(&self) -> bool {
+        self.redelivered
+    }
+
+    /// How often the message was received from this queue before. A quorum queue also shows this
+    /// in the `x-delivery-count` header.
+    pub fn delivery_count(&self) -> u32 {
+        self.returns
+    }
+
+    /// Says that the message has been handled, which removes it from its queue.
+    ///
+    /// # Errors
+    /// If the delivery has been taken back; see [`Delivery`].
+    #[inline]
+    pub fn ack(self) -> Result<()> {
+        self.into_message().map(drop)
+    }
+
+    /// Acks, and returns the message; [`Message::try_into_body`] may then give you the body.
+    ///
+    /// # Errors
+    /// As [`ack`](Self::ack).
+    #[inline]
+    pub fn into_message(mut self) -> Result<Message<T>> {
+        self.settle(Verdict::Ack)?;
+        Ok(self.message)
+    }
+
+    /// Gives up on the message. It is dead-lettered, which under a [`Retry`](crate::Retry) means
+    /// tried again later, or discarded if its queue has no dead-letter exchange.
+    ///
+    /// # Errors
+    /// As [`ack`](Self::ack); [`ErrorKind::PreconditionFailed`] under auto-ack.
+    pub fn reject(mut self) -> Result<()> {
+        self.settle(Verdict::Reject)
+    }
+
+    /// Returns the message to its queue, to be delivered again at once.
+    ///
+    /// # Errors
+    /// As [`reject`](Self::reject).
+    pub fn requeue(mut self) -> Result<()> {
+        self.settle(Verdict::Requeue)
+    }
+
+    #[inline]
+    fn settle(&mut self, verdict: Verdict) -> Result<()> {
+        self.surrender(verdict)?.map_or(Ok(()), |(link, tag)| link.settle(&mut [tag], verdict))
+    }
+
+    /// Takes the claim out, for the caller to settle. There is none if nothing needs doing.
+    #[inline]
+    pub(super) fn surrender(&mut self, verdict: Verdict) -> Result<Option<(Arc<Link<T>>, Tag)>> {
+        match self.claim.0.take() {
+            None if verdict != Verdict::Ack => Err(Error::precondition_failed(
+                "the delivery was acked automatically, so it cannot be rejected or requeued",
+            )),
+            claim => Ok(claim),
+        }
+    }
+}
+
+impl<T> Deref for Delivery<T> {
+    type Target = Message<T>;
+
+    #[inline]
+    fn deref(&self) -> &Message<T> {
+        &self.message
+    }
+}
+
+impl<T: fmt::Debug> fmt::Debug for Delivery<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Delivery")
+            .field("message", &self.message)
+            .field("redelivered", &self.redelivered)
+            .finish_non_exhaustive()
+    }
+}

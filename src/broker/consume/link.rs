@@ -1,0 +1,102 @@
+//! What a consumer and its deliveries share: the way back to their queue.
+
+use super::Delivery;
+use crate::broker::Client;
+use crate::broker::cell::{QueueCell, State};
+use crate::broker::host::broker_closed;
+use crate::broker::publish::Parcel;
+use crate::broker::sync::Arc;
+use crate::broker::work::Fate;
+use crate::error::{Error, ErrorKind, Result};
+use crate::queue::{Ending, Handout, Hold, Tag, Verdict};
+use crate::topology::QueueKind;
+
+pub(super) struct Link<T> {
+    pub(super) client: Client<T>,
+    pub(super) cell: Arc<QueueCell<T>>,
+}
+
+/// A delivery as far as it can be made under the queue's lock.
+pub(super) struct Received<T> {
+    parcel: Parcel<T>,
+    claim: Option<(Arc<Link<T>>, Tag)>,
+    redelivered: bool,
+    returns: u32,
+    shows_count: bool,
+}
+
+impl<T> Link<T> {
+    pub(super) fn new(client: &Client<T>, cell: &Arc<QueueCell<T>>) -> Arc<Self> {
+        if let Some(scope) = &client.scope {
+            scope.enrol(cell);
+        }
+        Arc::new(Self { client: client.duplicate(), cell: Arc::clone(cell) })
+    }
+
+    #[inline]
+    pub(super) fn accept(
+        self: &Arc<Self>,
+        handout: Handout<Parcel<T>>,
+        state: &State<T>,
+    ) -> Received<T> {
+        let Handout { hold, redelivered, returns } = handout;
+        let (parcel, claim) = match hold {
+            Hold::Acked(parcel) => (parcel, None),
+            Hold::Unsettled(tag) => {
+                let kept = state.unsettled_payload(tag).expect("the tag has just been issued");
+                (Parcel::untracked(kept.message.clone()), Some((Arc::clone(self), tag)))
+            }
+        };
+        let shows_count = returns > 0 && state.settings().kind() == QueueKind::Quorum;
+        Received { parcel, claim, redelivered, returns, shows_count }
+    }
+
+    #[inline]
+    pub(super) fn settle(&self, tags: &mut [Tag], verdict: Verdict) -> Result<()> {
+        self.client.shared.perform(|work| {
+            self.cell.apply(work, |state, now, effects| {
+                // A closed channel's deliveries are requeued, or about to be, by whoever closed it.
+                self.client.check_channel_open()?;
+                if state.settle(tags, verdict, now, effects) {
+                    return Ok(());
+                }
+                match state.ending() {
+                    Some(Ending::Deleted) => Ok(()),
+                    Some(Ending::BrokerClosed) => Err(broker_closed()),
+                    None => Err(self.about_queue(
+                        ErrorKind::TimedOut,
+                        "took the delivery back after its ack timeout",
+                    )),
+                }
+            })
+        })
+    }
+
+    /// Why the queue no longer knows this link's consumer.
+    #[cold]
+    pub(super) fn why_ended(&self, state: &State<T>) -> Error {
+        match (self.client.check_channel_open(), state.ending()) {
+            (Err(closed), _) => closed,
+            (_, Some(Ending::BrokerClosed)) => broker_closed(),
+            _ => self.about_queue(ErrorKind::QueueDeleted, "has been deleted"),
+        }
+    }
+
+    #[cold]
+    fn about_queue(&self, kind: ErrorKind, what: &str) -> Error {
+        Error::new(kind, format!("queue {:?} {what}", self.cell.name))
+    }
+}
+
+impl<T> Received<T> {
+    /// Finishes the delivery, now that nothing is locked.
+    #[inline]
+    pub(super) fn open(self) -> Delivery<T> {
+        let Self { parcel, claim, redelivered, returns, shows_count } = self;
+        let mut message = parcel.conclude(Fate::Acked);
+        if shows_count {
+            message = message.with_header("x-delivery-count", i64::from(returns));
+        }
+        Delivery::new(message, claim, redelivered, returns)
+    }
+}

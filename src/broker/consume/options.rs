@@ -1,0 +1,67 @@
+use std::time::Duration;
+
+use crate::error::{Error, Result};
+use crate::message::Headers;
+use crate::queue::Terms;
+
+/// How a consumer is served. By default it takes a message only when it asks for one, so that queue
+/// limits and back-pressure hold, and acks by hand.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[must_use = "options do nothing until they are passed to `consume_with`"]
+pub struct ConsumerOptions(pub(super) Terms);
+
+impl ConsumerOptions {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Assigns messages ahead, in RabbitMQ's rotation, until the consumer holds `count` that it has
+    /// not settled. As in RabbitMQ, 0 means no limit. Assigned messages do not expire, and do not
+    /// count against the queue's limits.
+    pub fn prefetch(mut self, count: u32) -> Self {
+        self.0.prefetch = Some(if count == 0 { u64::MAX } else { count.into() });
+        self
+    }
+
+    /// Acks each message as it is received. One that was assigned and never received is still
+    /// requeued when the consumer ends.
+    pub fn auto_ack(mut self) -> Self {
+        self.0.auto_ack = true;
+        self
+    }
+
+    /// Requeues a delivery that is still unsettled this long after it was received, as if it had
+    /// been dropped. Settling it then fails.
+    pub fn ack_timeout(mut self, timeout: Duration) -> Self {
+        self.0.ack_timeout = Some(timeout);
+        self
+    }
+
+    /// Serves this consumer before those of a lower priority, whenever it is free (`x-priority`).
+    /// The default is 0.
+    pub fn priority(mut self, priority: i32) -> Self {
+        self.0.priority = priority.into();
+        self
+    }
+
+    /// Makes this the queue's only consumer.
+    pub fn exclusive(mut self) -> Self {
+        self.0.exclusive = true;
+        self
+    }
+
+    /// Applies a table of RabbitMQ's consumer arguments, of which only `x-priority` has an effect.
+    ///
+    /// # Errors
+    /// [`PreconditionFailed`](crate::ErrorKind::PreconditionFailed) if that is not an integer.
+    pub fn with_arguments(mut self, arguments: &Headers) -> Result<Self> {
+        if let Some(value) = arguments.get("x-priority") {
+            let wrong = || {
+                Error::precondition_failed(format!("x-priority must be an integer, not {value}"))
+            };
+            self.0.priority = value.as_i64().ok_or_else(wrong)?;
+        }
+        Ok(self)
+    }
+}

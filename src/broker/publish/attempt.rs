@@ -1,0 +1,326 @@
+//! One publish, from routing to its queues.
+//!
+//! A message enters all its queues or none, though only one is ever locked: it first reserves room
+//! in each `Wait` queue, and gives all of it back if one has none. It then waits for that queue
+//! alone, and holds nothing in the others, so a handler that publishes to one of them is never stuck
+//! behind a publish that waits for that very handler.
+
+use std::task::{Poll, Waker};
+use std::time::Duration;
+
+use super::{Parcel, Publication, PublishError, Published, arrival};
+use crate::broker::Client;
+use crate::broker::cell::{QueueCell, State};
+use crate::broker::host::Host;
+use crate::broker::router::with_router;
+use crate::broker::sync::Arc;
+use crate::broker::trace::event;
+use crate::broker::waiting::{block_for, suspend};
+use crate::broker::work::{Fate, Work, report};
+use crate::dispatch::DiscardReason;
+use crate::error::{Error, ErrorKind, Result};
+use crate::message::Keys;
+use crate::queue::{Admission, Arrival, Effects, Entered, Ticket};
+use crate::topology::{Router, Routes};
+
+type Outcome<T> = Result<Published, PublishError<T>>;
+
+pub(super) struct Attempt<'a, T> {
+    client: &'a Client<T>,
+    exchange: &'a str,
+    /// `None` to borrow the thread's.
+    router: Option<&'a mut Router>,
+    /// `None` once a queue has taken it, unless it may yet be handed back.
+    parcel: Option<Parcel<T>>,
+    mandatory: bool,
+    arrival: Arrival,
+    ticket: Ticket,
+    /// The queue in whose line it stands.
+    line: Option<Arc<QueueCell<T>>>,
+    /// The queue that last had no room.
+    obstacle: Option<Arc<QueueCell<T>>>,
+    was_marked: bool,
+    taken: usize,
+}
+
+const HELD: &str = "the message is held until the publish has succeeded";
+
+impl<'a, T> Attempt<'a, T> {
+    #[inline]
+    pub(super) fn new(
+        client: &'a Client<T>,
+        exchange: &'a str,
+        router: Option<&'a mut Router>,
+        Publication { parcel, mandatory }: Publication<T>,
+    ) -> Self {
+        event!(TRACE, exchange, key = parcel.message.key(), "publishing");
+        let size =
+            client.shared.size_of.as_ref().map_or(0, |size_of| size_of(parcel.message.body()));
+        Self {
+            client,
+            exchange,
+            router,
+            arrival: arrival(&parcel.message, size as u64),
+            parcel: Some(parcel),
+            mandatory,
+            ticket: Ticket::LAST,
+            line: None,
+            obstacle: None,
+            was_marked: false,
+            taken: 0,
+        }
+    }
+
+    #[inline]
+    pub(super) fn run_once(mut self) -> Outcome<T> {
+        match self.poll(None) {
+            Poll::Ready(outcome) => outcome,
+            Poll::Pending => Err(self.give_up(ErrorKind::WouldBlock, "has no room")),
+        }
+    }
+
+    #[inline]
+    pub(super) fn run_for(mut self, timeout: Duration) -> Outcome<T> {
+        block_for(timeout, |waker| self.poll(waker))
+            .unwrap_or_else(|| Err(self.give_up(ErrorKind::TimedOut, "had no room in time")))
+    }
+
+    pub(super) async fn run_async(mut self) -> Outcome<T> {
+        suspend(|waker| self.poll(waker)).await
+    }
+
+    fn poll(&mut self, waker: Option<&Waker>) -> Poll<Outcome<T>> {
+        let client = self.client;
+        let progress = client.shared.perform(|work| {
+            let host = client.shared.host.read();
+            let progress = match self.router.take() {
+                Some(router) => {
+                    let progress = self.route_and_enter(&host, router, waker, work);
+                    self.router = Some(router);
+                    progress
+                }
+                None => with_router(|router| self.route_and_enter(&host, router, waker, work)),
+            };
+            if progress.is_ready() {
+                self.leave_line(work);
+            }
+            progress
+        });
+        progress.map(|result| match result {
+            Ok(()) => Ok(self.succeed()),
+            Err(error) => Err(self.hand_back(error)),
+        })
+    }
+
+    #[inline]
+    fn route_and_enter(
+        &mut self,
+        host: &Host<T>,
+        router: &mut Router,
+        waker: Option<&Waker>,
+        work: &mut Work<T>,
+    ) -> Poll<Result<()>> {
+        self.client.check_open(host)?;
+        let message = &self.parcel.as_ref().expect(HELD).message;
+        message.check_properties()?;
+        let exchange = router.enter(&host.topology, self.exchange)?;
+        let keys = Keys::of(message.key(), message.headers())?;
+        let routes = router.route_from(&host.topology, exchange, &keys, message.headers())?;
+
+        let entered = match routes.iter().next() {
+            Some(only) if routes.len() == 1 && host.taps.is_empty() => {
+                std::task::ready!(self.enter_one(host.cell(only), waker, work))?
+            }
+            _ => {
+                std::task::ready!(self.reserve_all(host, routes, waker, work))?;
+                self.enter_all(host, routes, work)
+            }
+        };
+        host.counters(exchange).count(routes.is_empty());
+        Poll::Ready(entered)
+    }
+
+    /// The common case needs no reservation: it checks and enters under one lock.
+    #[inline]
+    fn enter_one(
+        &mut self,
+        cell: &Arc<QueueCell<T>>,
+        waker: Option<&Waker>,
+        work: &mut Work<T>,
+    ) -> Poll<Result<Result<()>>> {
+        let arrival = self.arrival;
+        let progress =
+            cell.apply_timed(arrival.expiration.is_some(), work, |state, now, effects| {
+                if cell.waits {
+                    std::task::ready!(self.poll_room(cell, state, waker, effects))?;
+                }
+                let parcel = self.take_marked();
+                let entered = state.enqueue(parcel, arrival, Admission::Forced, now, effects);
+                Poll::Ready(Ok(self.note(entered, cell, effects)))
+            });
+        if progress.is_pending() {
+            self.blocked_by(cell, waker, work);
+        }
+        progress
+    }
+
+    fn reserve_all(
+        &mut self,
+        host: &Host<T>,
+        routes: &Routes,
+        waker: Option<&Waker>,
+        work: &mut Work<T>,
+    ) -> Poll<Result<()>> {
+        let size = self.arrival.size;
+        let waiting_queues = || routes.iter().map(|id| host.cell(id)).filter(|cell| cell.waits);
+        for (reserved, cell) in waiting_queues().enumerate() {
+            let room = cell.apply(work, |state, _, effects| {
+                self.poll_room(cell, state, waker, effects).map_ok(|()| state.reserve(size))
+            });
+            if matches!(room, Poll::Ready(Ok(()))) {
+                continue;
+            }
+            for earlier in waiting_queues().take(reserved) {
+                earlier.apply(work, |state, _, effects| state.release(size, effects));
+            }
+            if room.is_pending() {
+                self.blocked_by(cell, waker, work);
+                // Waiting would be in vain if a later queue could never take it.
+                waiting_queues()
+                    .try_for_each(|it| it.read(|state| check_could_fit(it, state, size)))?;
+            }
+            return room;
+        }
+        Poll::Ready(Ok(()))
+    }
+
+    fn enter_all(&mut self, host: &Host<T>, routes: &Routes, work: &mut Work<T>) -> Result<()> {
+        let (parcel, arrival) = (self.take_marked(), self.arrival);
+        work.feed_taps(host, &parcel.message);
+        let mut outcome = Ok(());
+        for cell in routes.iter().map(|id| host.cell(id)) {
+            let admission = if cell.waits { Admission::Reserved } else { Admission::Forced };
+            let entered =
+                cell.apply_timed(arrival.expiration.is_some(), work, |state, now, effects| {
+                    let entered = state.enqueue(parcel.clone(), arrival, admission, now, effects);
+                    self.note(entered, cell, effects)
+                });
+            outcome = outcome.and(entered);
+        }
+        let key = parcel.message.key();
+        if routes.is_empty() && self.mandatory {
+            let text = format!("{key:?} published to {:?} reaches no queue", self.exchange);
+            outcome = Err(Error::new(ErrorKind::Unroutable, text));
+        }
+        // A consumer may have finished already, and this may be the last handle on the body.
+        self.parcel = Some(parcel);
+        outcome
+    }
+
+    /// Ready if the message fits now. Otherwise it stands in line, if it has a waker.
+    #[inline]
+    fn poll_room(
+        &mut self,
+        cell: &QueueCell<T>,
+        state: &mut State<T>,
+        waker: Option<&Waker>,
+        effects: &mut Effects<Parcel<T>>,
+    ) -> Poll<Result<()>> {
+        if state.has_room_for(self.arrival.size, self.ticket) {
+            return Poll::Ready(Ok(()));
+        }
+        check_could_fit(cell, state, self.arrival.size)?;
+        if let Some(waker) = waker {
+            if self.ticket == Ticket::LAST {
+                self.ticket = Ticket(self.client.shared.next_id());
+            }
+            state.wait_for_room(self.ticket, self.arrival.size, waker, effects);
+        }
+        Poll::Pending
+    }
+
+    #[cold]
+    fn blocked_by(&mut self, cell: &Arc<QueueCell<T>>, waker: Option<&Waker>, work: &mut Work<T>) {
+        self.obstacle = Some(Arc::clone(cell));
+        if waker.is_some() && !self.line.as_ref().is_some_and(|line| Arc::ptr_eq(line, cell)) {
+            self.leave_line(work);
+            self.line = Some(Arc::clone(cell));
+            self.client.shared.blocked.lock().insert(self.ticket, Arc::clone(cell));
+        }
+    }
+
+    #[inline]
+    fn leave_line(&mut self, work: &mut Work<T>) {
+        if let Some(cell) = self.line.take() {
+            self.client.shared.blocked.lock().remove(&self.ticket);
+            cell.apply(work, |state, _, effects| state.stop_waiting_for_room(self.ticket, effects));
+        }
+    }
+
+    #[inline]
+    fn take_marked(&mut self) -> Parcel<T> {
+        let mut parcel = self.parcel.take().expect(HELD);
+        parcel.message.mark_published(self.exchange);
+        self.was_marked = true;
+        parcel
+    }
+
+    /// Counts a queue that took the message, or keeps the message of one that did not.
+    #[inline]
+    fn note(
+        &mut self,
+        entered: Entered,
+        cell: &QueueCell<T>,
+        effects: &Effects<Parcel<T>>,
+    ) -> Result<()> {
+        if entered == Entered::Taken {
+            self.taken += 1;
+            return Ok(());
+        }
+        self.parcel = effects.departed.last().map(|refused| refused.payload.clone());
+        Err(Error::new(ErrorKind::Overflow, format!("queue {:?} is full", cell.name)))
+    }
+
+    #[inline]
+    fn succeed(&mut self) -> Published {
+        if let Some(parcel) = self.parcel.take().filter(|_| self.taken == 0) {
+            let reason = DiscardReason::Unroutable;
+            self.client.shared.discards.count(reason);
+            let fate = Fate::Discarded(reason);
+            report(&parcel.conclude(fate), fate, None, &self.client.shared);
+        }
+        Published { queues: self.taken }
+    }
+
+    #[cold]
+    fn give_up(&mut self, kind: ErrorKind, complaint: &str) -> PublishError<T> {
+        let queue = self.obstacle.as_ref().map_or("", |cell| &cell.name);
+        self.hand_back(Error::new(kind, format!("queue {queue:?} {complaint}")))
+    }
+
+    #[cold]
+    fn hand_back(&mut self, error: Error) -> PublishError<T> {
+        let mut message = self.parcel.take().expect(HELD).message;
+        if self.was_marked {
+            message.unmark_published();
+        }
+        PublishError::new(error, message, self.taken)
+    }
+}
+
+impl<T> Drop for Attempt<'_, T> {
+    #[inline]
+    fn drop(&mut self) {
+        if self.line.is_some() {
+            self.client.shared.perform(|work| self.leave_line(work));
+        }
+    }
+}
+
+fn check_could_fit<T>(cell: &QueueCell<T>, state: &State<T>, size: u64) -> Result<()> {
+    if state.could_ever_fit(size) {
+        return Ok(());
+    }
+    let text = format!("the message is over the limit of queue {:?} by itself", cell.name);
+    Err(Error::new(ErrorKind::Overflow, text))
+}

@@ -1,0 +1,82 @@
+//! Publishing, in its try, blocking, timed and async forms.
+
+mod attempt;
+mod outcome;
+mod publication;
+mod publisher;
+mod receipt;
+
+use std::time::Duration;
+
+pub use outcome::{PublishError, Published};
+pub use publication::Publication;
+pub(super) use publication::{Parcel, arrival};
+pub use publisher::Publisher;
+pub use receipt::{Receipt, Settlement};
+
+use self::attempt::Attempt;
+use super::Client;
+#[cfg(doc)]
+use crate::ErrorKind;
+
+impl<T: Send + Sync + 'static> Client<T> {
+    /// Puts a message in every queue that it routes to, and says how many those are.
+    ///
+    /// This blocks until each [`Wait`](crate::Overflow::Wait) queue among them has room, and then
+    /// enters them all. A message that reaches no queue is discarded and counted, unless it is
+    /// [mandatory](crate::Message::mandatory). For many messages to one exchange, a
+    /// [`publisher`](Self::publisher) is faster.
+    ///
+    /// # Errors
+    /// The error hands the message back, and says how many queues took it all the same.
+    /// - [`ErrorKind::Overflow`] if a `reject-publish` queue is full, or the message could never fit
+    ///   in a `Wait` queue.
+    /// - [`ErrorKind::Unroutable`] if it is mandatory and reaches no queue.
+    /// - Those of [`Topology::route_with_headers`](crate::Topology::route_with_headers), and for a
+    ///   property that is over its limit.
+    pub fn publish(
+        &self,
+        exchange: &str,
+        message: impl Into<Publication<T>>,
+    ) -> Result<Published, PublishError<T>> {
+        self.publish_timeout(exchange, message, Duration::MAX)
+    }
+
+    /// Like [`publish`](Self::publish), without waiting.
+    ///
+    /// # Errors
+    /// Also [`ErrorKind::WouldBlock`] if a `Wait` queue has no room; the message has entered no queue.
+    pub fn try_publish(
+        &self,
+        exchange: &str,
+        message: impl Into<Publication<T>>,
+    ) -> Result<Published, PublishError<T>> {
+        Attempt::new(self, exchange, None, message.into()).run_once()
+    }
+
+    /// Like [`publish`](Self::publish), waiting at most `timeout`.
+    ///
+    /// # Errors
+    /// Also [`ErrorKind::TimedOut`]; the message has entered no queue.
+    pub fn publish_timeout(
+        &self,
+        exchange: &str,
+        message: impl Into<Publication<T>>,
+        timeout: Duration,
+    ) -> Result<Published, PublishError<T>> {
+        Attempt::new(self, exchange, None, message.into()).run_for(timeout)
+    }
+
+    /// Like [`publish`](Self::publish), as a future. If that is dropped before it is ready, the
+    /// message has entered no queue and is dropped with it.
+    ///
+    /// # Errors
+    /// As [`publish`](Self::publish).
+    pub async fn publish_async(
+        &self,
+        exchange: &str,
+        message: impl Into<Publication<T>>,
+    ) -> Result<Published, PublishError<T>> {
+        Attempt::new(self, exchange, None, message.into()).run_async().await
+    }
+}

@@ -1,0 +1,99 @@
+use std::fmt;
+
+use super::Publication;
+use crate::error::{Error, ErrorKind};
+use crate::message::Message;
+
+/// The outcome of a publish that succeeded.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Published {
+    pub(super) queues: usize,
+}
+
+impl Published {
+    /// How many queues took the message; 0 if it was unroutable. For a batch, the sum.
+    pub fn queues(&self) -> usize {
+        self.queues
+    }
+}
+
+/// A publish that failed, with its message. It converts into [`Error`], so `?` works.
+pub struct PublishError<T>(Box<Failure<T>>);
+
+struct Failure<T> {
+    error: Error,
+    message: Message<T>,
+    queues: usize,
+    /// The rest of a batch.
+    untried: Vec<Message<T>>,
+}
+
+impl<T> PublishError<T> {
+    #[cold]
+    pub(super) fn new(error: Error, message: Message<T>, queues: usize) -> Self {
+        Self(Box::new(Failure { error, message, queues, untried: Vec::new() }))
+    }
+
+    pub(super) fn with_untried(
+        mut self,
+        rest: impl Iterator<Item = impl Into<Publication<T>>>,
+    ) -> Self {
+        self.0.untried.extend(rest.map(|untried| untried.into().parcel.message));
+        self
+    }
+
+    /// The class of the failure.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.error.kind()
+    }
+
+    /// The failure.
+    pub fn error(&self) -> &Error {
+        &self.0.error
+    }
+
+    /// How many queues took the message all the same. Publishing it again would give them a second
+    /// copy. Only a full `reject-publish` queue beside others makes this more than 0.
+    pub fn queues(&self) -> usize {
+        self.0.queues
+    }
+
+    /// The message.
+    pub fn message(&self) -> &Message<T> {
+        &self.0.message
+    }
+
+    /// The message, ready to be published again.
+    pub fn into_message(self) -> Message<T> {
+        self.0.message
+    }
+
+    /// The message, then those of its batch that came after it and were not tried.
+    pub fn into_messages(self) -> impl Iterator<Item = Message<T>> {
+        [self.0.message].into_iter().chain(self.0.untried)
+    }
+}
+
+impl<T> From<PublishError<T>> for Error {
+    fn from(failure: PublishError<T>) -> Self {
+        failure.0.error
+    }
+}
+
+impl<T> fmt::Display for PublishError<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.error.fmt(f)
+    }
+}
+
+impl<T> fmt::Debug for PublishError<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("PublishError")
+            .field("error", &self.0.error)
+            .field("key", &self.0.message.key())
+            .field("queues", &self.0.queues)
+            .finish_non_exhaustive()
+    }
+}
+
+impl<T> std::error::Error for PublishError<T> {}

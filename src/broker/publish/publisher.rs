@@ -1,0 +1,155 @@
+use std::fmt;
+use std::time::Duration;
+
+use super::attempt::Attempt;
+use super::{Publication, PublishError, Published};
+use crate::broker::Client;
+use crate::error::Result;
+use crate::topology::Router;
+
+const CACHED_ROUTES: usize = 16_384;
+
+/// Publishes to one exchange, and remembers the routes of keys that repeat.
+///
+/// It always sees the current bindings. Clone it for each thread or task; a clone starts with an
+/// empty cache. Its methods behave as those of the same name on [`Client`].
+///
+/// ```
+/// use leveret::{Broker, Message};
+///
+/// let broker = Broker::new();
+/// let mut watch = broker.subscribe("amq.topic", "tick.*")?;
+/// let mut ticks = broker.publisher("amq.topic")?;
+///
+/// ticks.publish_batch((0..3).map(|n| Message::new("tick.eu", n)))?;
+/// assert_eq!(watch.try_iter().map(|tick| *tick.body()).sum::<i32>(), 3);
+/// # Ok::<(), leveret::Error>(())
+/// ```
+pub struct Publisher<T> {
+    client: Client<T>,
+    exchange: Box<str>,
+    router: Router,
+}
+
+impl<T: Send + Sync + 'static> Client<T> {
+    /// A handle for publishing to `exchange`.
+    ///
+    /// # Errors
+    /// [`NotFound`](crate::ErrorKind::NotFound) if the exchange is undeclared;
+    /// [`AccessRefused`](crate::ErrorKind::AccessRefused) if it is internal.
+    pub fn publisher(&self, exchange: &str) -> Result<Publisher<T>> {
+        let mut publisher = Publisher::new(self, exchange);
+        self.operate(|host, _| publisher.router.enter(&host.topology, exchange))?;
+        Ok(publisher)
+    }
+}
+
+impl<T> Publisher<T> {
+    fn new(client: &Client<T>, exchange: &str) -> Self {
+        let router = Router::with_cache(CACHED_ROUTES);
+        Self { client: client.duplicate(), exchange: exchange.into(), router }
+    }
+
+    /// The name of the exchange.
+    pub fn exchange(&self) -> &str {
+        &self.exchange
+    }
+
+    /// Publishes a message, waiting for room where it must.
+    ///
+    /// # Errors
+    /// As [`Client::publish`].
+    #[inline]
+    pub fn publish(
+        &mut self,
+        message: impl Into<Publication<T>>,
+    ) -> Result<Published, PublishError<T>> {
+        self.publish_timeout(message, Duration::MAX)
+    }
+
+    /// Publishes a message, without waiting.
+    ///
+    /// # Errors
+    /// As [`Client::try_publish`].
+    #[inline]
+    pub fn try_publish(
+        &mut self,
+        message: impl Into<Publication<T>>,
+    ) -> Result<Published, PublishError<T>> {
+        self.attempt(message.into()).run_once()
+    }
+
+    /// Publishes a message, waiting at most `timeout`.
+    ///
+    /// # Errors
+    /// As [`Client::publish_timeout`].
+    #[inline]
+    pub fn publish_timeout(
+        &mut self,
+        message: impl Into<Publication<T>>,
+        timeout: Duration,
+    ) -> Result<Published, PublishError<T>> {
+        self.attempt(message.into()).run_for(timeout)
+    }
+
+    /// Publishes a message, as a future.
+    ///
+    /// # Errors
+    /// As [`Client::publish_async`].
+    pub async fn publish_async(
+        &mut self,
+        message: impl Into<Publication<T>>,
+    ) -> Result<Published, PublishError<T>> {
+        self.attempt(message.into()).run_async().await
+    }
+
+    /// Publishes messages in order, each as [`publish`](Self::publish) does. It is no transaction.
+    ///
+    /// # Errors
+    /// Stops at the first failure; [`PublishError::into_messages`] has that message and the rest.
+    pub fn publish_batch(
+        &mut self,
+        messages: impl IntoIterator<Item = impl Into<Publication<T>>>,
+    ) -> Result<Published, PublishError<T>> {
+        let (mut messages, mut queues) = (messages.into_iter(), 0);
+        while let Some(message) = messages.next() {
+            queues +=
+                self.publish(message).map_err(|error| error.with_untried(&mut messages))?.queues;
+        }
+        Ok(Published { queues })
+    }
+
+    /// Like [`publish_batch`](Self::publish_batch), as a future. If that is dropped, the messages
+    /// that it has yet to publish are dropped with it.
+    ///
+    /// # Errors
+    /// As [`publish_batch`](Self::publish_batch).
+    pub async fn publish_batch_async(
+        &mut self,
+        messages: impl IntoIterator<Item = impl Into<Publication<T>>>,
+    ) -> Result<Published, PublishError<T>> {
+        let (mut messages, mut queues) = (messages.into_iter(), 0);
+        while let Some(message) = messages.next().map(Into::into) {
+            let outcome = self.attempt(message).run_async().await;
+            queues += outcome.map_err(|error| error.with_untried(&mut messages))?.queues;
+        }
+        Ok(Published { queues })
+    }
+
+    #[inline]
+    fn attempt(&mut self, publication: Publication<T>) -> Attempt<'_, T> {
+        Attempt::new(&self.client, &self.exchange, Some(&mut self.router), publication)
+    }
+}
+
+impl<T> Clone for Publisher<T> {
+    fn clone(&self) -> Self {
+        Self::new(&self.client, &self.exchange)
+    }
+}
+
+impl<T> fmt::Debug for Publisher<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Publisher").field("exchange", &self.exchange).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,191 @@
+//! What must follow from an operation once its locks are released.
+
+use std::collections::VecDeque;
+use std::task::Waker;
+
+use super::cell::QueueCell;
+use super::host::Host;
+use super::publish::{Parcel, arrival};
+use super::router::with_router;
+use super::shared::Shared;
+use super::stats::Discard;
+use super::sync::Arc;
+use super::trace::event;
+use crate::dispatch::{self, DeadLetter, DiscardReason, Origin};
+use crate::message::Message;
+use crate::queue::{Admission, Departure, Effects};
+use crate::topology::QueueSettings;
+
+/// How one copy of a message ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Fate {
+    Acked,
+    DeadLettered,
+    Discarded(DiscardReason),
+}
+
+/// A worklist. Dead letters can cause more dead letters, so it is a loop and never a recursion.
+pub(super) struct Work<T> {
+    pub(super) effects: Effects<Parcel<T>>,
+    /// Boxed, so that an operation with none of it pays for a null pointer.
+    upheaval: Option<Box<Upheaval<T>>>,
+}
+
+struct Upheaval<T> {
+    departures: VecDeque<Departures<T>>,
+    abandoned: Vec<Arc<QueueCell<T>>>,
+    ended: Vec<Ended<T>>,
+}
+
+struct Departures<T> {
+    cell: Arc<QueueCell<T>>,
+    settings: Arc<QueueSettings>,
+    messages: Vec<Departure<Parcel<T>>>,
+}
+
+/// A copy whose fate has been counted, and has yet to be told to its receipt and the observer.
+struct Ended<T> {
+    parcel: Parcel<T>,
+    fate: Fate,
+    queue: Arc<QueueCell<T>>,
+}
+
+impl<T> Work<T> {
+    #[inline]
+    pub(super) fn new() -> Self {
+        Self { effects: Effects::default(), upheaval: None }
+    }
+
+    /// Files the departures in `effects` as this queue's.
+    pub(super) fn note_departures(
+        &mut self,
+        cell: &Arc<QueueCell<T>>,
+        settings: &Arc<QueueSettings>,
+    ) {
+        let messages = std::mem::take(&mut self.effects.departed);
+        let departures =
+            Departures { cell: Arc::clone(cell), settings: Arc::clone(settings), messages };
+        self.upheaval().departures.push_back(departures);
+    }
+
+    pub(super) fn note_abandoned(&mut self, cell: &Arc<QueueCell<T>>) {
+        self.upheaval().abandoned.push(Arc::clone(cell));
+    }
+
+    /// Carries everything out. User code runs last, so that its panic can lose no other message.
+    #[inline]
+    pub(super) fn finish(&mut self, broker: &Shared<T>) {
+        if self.upheaval.is_some() {
+            self.move_messages(broker);
+        }
+        if !self.effects.woken.is_empty() {
+            self.effects.woken.drain(..).for_each(Waker::wake);
+        }
+        while let Some(parcel) = self.effects.acked.pop() {
+            parcel.conclude(Fate::Acked);
+        }
+        if let Some(upheaval) = self.upheaval.take() {
+            announce(upheaval.ended, broker);
+        }
+    }
+
+    #[inline(never)]
+    fn move_messages(&mut self, broker: &Shared<T>) {
+        loop {
+            if let Some(departures) = self.upheaval().departures.pop_front() {
+                self.dispatch(departures, broker);
+            } else if let Some(cell) = self.upheaval().abandoned.pop() {
+                if cell.read(|state| state.ending().is_none()) {
+                    broker.change(self, |host, work| host.delete_if_abandoned(&cell, work));
+                }
+            } else {
+                return;
+            }
+        }
+    }
+
+    fn dispatch(
+        &mut self,
+        Departures { cell, settings, messages }: Departures<T>,
+        broker: &Shared<T>,
+    ) {
+        let origin = Origin { queue: &cell.name, settings: &settings };
+        let mut ended = Vec::with_capacity(messages.len());
+        for Departure { payload: parcel, size, cause } in messages {
+            let letter = dispatch::destination(cause, &settings).and_then(|(reason, exchange)| {
+                let (host, now) = (broker.host.read(), broker.clock.now());
+                let letter = with_router(|router| {
+                    let topology = &host.topology;
+                    dispatch::forward(
+                        &parcel.message,
+                        reason,
+                        exchange,
+                        &origin,
+                        topology,
+                        router,
+                        now,
+                    )
+                })?;
+                self.deliver(letter, size, &host)
+            });
+            let fate = letter.map_or_else(Fate::Discarded, |()| Fate::DeadLettered);
+            ended.push(Ended { parcel, fate, queue: Arc::clone(&cell) });
+        }
+        cell.record(ended.iter().map(|ended| ended.fate), self);
+        self.upheaval().ended.append(&mut ended);
+    }
+
+    fn deliver(
+        &mut self,
+        letter: DeadLetter<T>,
+        size: u64,
+        host: &Host<T>,
+    ) -> Result<(), DiscardReason> {
+        let DeadLetter { message, exchange, targets } = letter;
+        host.counters(exchange).count(targets.as_ref().err() == Some(&DiscardReason::Unroutable));
+        self.feed_taps(host, &message);
+        for queue in targets? {
+            let (parcel, arrival) = (Parcel::untracked(message.clone()), arrival(&message, size));
+            host.cell(queue).apply(self, |state, now, effects| {
+                state.enqueue(parcel, arrival, Admission::Forced, now, effects)
+            });
+        }
+        Ok(())
+    }
+
+    fn upheaval(&mut self) -> &mut Upheaval<T> {
+        self.upheaval.get_or_insert_with(|| {
+            Box::new(Upheaval {
+                departures: VecDeque::new(),
+                abandoned: Vec::new(),
+                ended: Vec::new(),
+            })
+        })
+    }
+}
+
+#[inline(never)]
+fn announce<T>(mut ended: Vec<Ended<T>>, broker: &Shared<T>) {
+    // What a tap loses is a second copy, and concerns its own counts alone.
+    let is_tap = |queue: &QueueCell<T>| queue.id.is_none();
+    for Ended { parcel, fate, queue } in &mut ended {
+        if let (Fate::Discarded(reason), false) = (*fate, is_tap(queue)) {
+            broker.discards.count(reason);
+        }
+        parcel.record(*fate);
+    }
+    for Ended { parcel, fate, queue } in ended.iter().filter(|ended| !is_tap(&ended.queue)) {
+        report(&parcel.message, *fate, Some(&queue.name), broker);
+    }
+}
+
+pub(super) fn report<T>(message: &Message<T>, fate: Fate, queue: Option<&str>, broker: &Shared<T>) {
+    let Fate::Discarded(reason) = fate else {
+        event!(DEBUG, queue, key = message.key(), "dead-lettered");
+        return;
+    };
+    event!(WARN, queue, exchange = message.exchange(), key = message.key(), %reason, "discarded");
+    if let Some(observer) = &broker.on_discard {
+        observer(&Discard { message, reason, queue });
+    }
+}

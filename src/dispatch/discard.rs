@@ -1,0 +1,96 @@
+use std::fmt;
+
+/// Why a message ended without being acked or dead-lettered.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum DiscardReason {
+    /// It, or its dead letter, reached no queue.
+    Unroutable,
+    /// A queue's length or byte limit refused it or pushed it out.
+    Overflow,
+    /// Its time to live ran out, in a queue without a dead-letter exchange.
+    Expired,
+    /// A consumer rejected it, in a queue without a dead-letter exchange.
+    Rejected,
+    /// It came back too often, to a queue without a dead-letter exchange.
+    DeliveryLimit,
+    /// Its dead letter led only to queues where it had died before, with no rejection since.
+    DeadLetterCycle,
+    /// Its queue's dead-letter exchange does not exist.
+    MissingDeadLetterExchange,
+    /// Its queue was purged.
+    Purged,
+    /// Its queue was deleted.
+    Deleted,
+    /// The broker was closed or dropped.
+    Closed,
+}
+
+impl DiscardReason {
+    /// In the order of declaration, so that a reason's number is its position here.
+    pub(crate) const ALL: [Self; 10] = [
+        Self::Unroutable,
+        Self::Overflow,
+        Self::Expired,
+        Self::Rejected,
+        Self::DeliveryLimit,
+        Self::DeadLetterCycle,
+        Self::MissingDeadLetterExchange,
+        Self::Purged,
+        Self::Deleted,
+        Self::Closed,
+    ];
+
+    /// A stable name for the reason, fit for a metric's label.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Unroutable => "unroutable",
+            Self::Overflow => "overflow",
+            Self::Expired => "expired",
+            Self::Rejected => "rejected",
+            Self::DeliveryLimit => "delivery_limit",
+            Self::DeadLetterCycle => "dead_letter_cycle",
+            Self::MissingDeadLetterExchange => "missing_dead_letter_exchange",
+            Self::Purged => "purged",
+            Self::Deleted => "deleted",
+            Self::Closed => "closed",
+        }
+    }
+}
+
+impl fmt::Display for DiscardReason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.as_str())
+    }
+}
+
+/// Counts of discarded messages, by reason.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Discards([u64; DiscardReason::ALL.len()]);
+
+impl Discards {
+    /// How many were discarded for this reason.
+    pub fn get(&self, reason: DiscardReason) -> u64 {
+        self.0[reason as usize]
+    }
+
+    /// How many were discarded for any reason.
+    pub fn total(&self) -> u64 {
+        self.0.iter().sum()
+    }
+
+    /// The reasons that have occurred, with their counts.
+    pub fn iter(&self) -> impl Iterator<Item = (DiscardReason, u64)> + use<> {
+        DiscardReason::ALL.into_iter().zip(self.0).filter(|&(_, count)| count > 0)
+    }
+
+    pub(crate) fn add(&mut self, reason: DiscardReason, count: u64) {
+        self.0[reason as usize] += count;
+    }
+}
+
+impl fmt::Debug for Discards {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_map().entries(self.iter()).finish()
+    }
+}

@@ -1,0 +1,131 @@
+//! AMQP's basic properties. A message that sets none pays for none.
+
+use std::time::Duration;
+
+use super::Message;
+use crate::error::{Error, Result};
+use crate::limits::{MAX_TTL_MILLIS, check_length};
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Properties {
+    priority: Option<u8>,
+    pub(super) expiration_millis: Option<u64>,
+    persistent: bool,
+    timestamp: Option<u64>,
+    texts: Option<Box<Texts>>,
+}
+
+macro_rules! text_properties {
+    ($($name:ident, $setter:ident: $meaning:literal;)*) => {
+        #[derive(Clone, Debug, Default)]
+        struct Texts {
+            $($name: Option<String>,)*
+        }
+
+        impl Texts {
+            fn check(&self) -> Result<()> {
+                $(self.$name.iter().try_for_each(|text| check_length(stringify!($name), text))?;)*
+                Ok(())
+            }
+        }
+
+        impl<T> Message<T> {$(
+            #[doc = concat!("This message with ", $meaning, ", of at most 255 bytes.")]
+            #[must_use]
+            pub fn $setter(self, text: impl Into<String>) -> Self {
+                self.with_extras(|extras| {
+                    extras.properties.texts.get_or_insert_default().$name = Some(text.into());
+                })
+            }
+
+            #[doc = concat!("If it is set, ", $meaning, ". The broker does not read it.")]
+            pub fn $name(&self) -> Option<&str> {
+                self.properties()?.texts.as_ref()?.$name.as_deref()
+            }
+        )*}
+    };
+}
+
+text_properties! {
+    content_type, with_content_type: "the body's MIME type";
+    content_encoding, with_content_encoding: "the body's encoding";
+    correlation_id, with_correlation_id: "the id of the request that it answers";
+    reply_to, with_reply_to: "the name of a queue for replies";
+    message_id, with_message_id: "the id that the application gives it";
+    message_type, with_message_type: "the application's name for its type (AMQP's `type`)";
+    user_id, with_user_id: "the name of the publishing user";
+    app_id, with_app_id: "the name of the publishing application";
+}
+
+impl<T> Message<T> {
+    /// This message with a priority, which counts in queues that have a
+    /// [`max_priority`](crate::Queue::max_priority).
+    #[must_use]
+    pub fn with_priority(self, priority: u8) -> Self {
+        self.with_extras(|extras| extras.properties.priority = Some(priority))
+    }
+
+    /// This message with a time to live in each queue: at most ten years, rounded up to a
+    /// millisecond.
+    #[must_use]
+    pub fn with_expiration(self, ttl: Duration) -> Self {
+        let millis = u64::try_from(ttl.as_nanos().div_ceil(1_000_000)).unwrap_or(u64::MAX);
+        self.with_extras(|extras| extras.properties.expiration_millis = Some(millis))
+    }
+
+    /// This message with a timestamp, in seconds since the Unix epoch.
+    #[must_use]
+    pub fn with_timestamp(self, seconds: u64) -> Self {
+        self.with_extras(|extras| extras.properties.timestamp = Some(seconds))
+    }
+
+    /// This message marked as one to keep on disk (AMQP's delivery mode 2). A broker in memory only
+    /// carries the mark along.
+    #[must_use]
+    pub fn persistent(self) -> Self {
+        self.with_extras(|extras| extras.properties.persistent = true)
+    }
+
+    /// The priority, if it is set.
+    #[inline]
+    pub fn priority(&self) -> Option<u8> {
+        self.properties()?.priority
+    }
+
+    /// The time to live, if it is set. A dead letter loses it.
+    #[inline]
+    pub fn expiration(&self) -> Option<Duration> {
+        self.properties()?.expiration_millis.map(Duration::from_millis)
+    }
+
+    /// The timestamp, if it is set. The broker does not read it.
+    pub fn timestamp(&self) -> Option<u64> {
+        self.properties()?.timestamp
+    }
+
+    /// Whether the message is marked as one to keep on disk.
+    pub fn is_persistent(&self) -> bool {
+        self.properties().is_some_and(|properties| properties.persistent)
+    }
+
+    #[inline]
+    pub(crate) fn check_properties(&self) -> Result<()> {
+        self.properties().map_or(Ok(()), Properties::check)
+    }
+
+    #[inline]
+    fn properties(&self) -> Option<&Properties> {
+        Some(&self.extras()?.properties)
+    }
+}
+
+impl Properties {
+    fn check(&self) -> Result<()> {
+        if let Some(millis) = self.expiration_millis.filter(|&millis| millis > MAX_TTL_MILLIS) {
+            return Err(Error::precondition_failed(format!(
+                "expiration must be at most {MAX_TTL_MILLIS} ms (ten years), not {millis}"
+            )));
+        }
+        self.texts.as_deref().map_or(Ok(()), Texts::check)
+    }
+}

@@ -1,0 +1,108 @@
+use std::collections::{BTreeMap, VecDeque};
+
+use smallvec::{SmallVec, smallvec};
+
+use super::entry::Entry;
+
+/// A drained lane gives back the memory for more entries than this.
+const KEPT_CAPACITY: usize = 4096;
+
+/// The messages that wait for a consumer, in the order that they will go.
+pub(super) struct Ready<M> {
+    /// By priority.
+    lanes: SmallVec<[Lane<M>; 1]>,
+    /// The highest lane that holds anything, or 0.
+    top: usize,
+    len: u64,
+    bytes: u128,
+}
+
+/// Entries leave from the front, so every returned one belongs ahead of every fresh one.
+struct Lane<M> {
+    /// By place.
+    returned: BTreeMap<u64, Entry<M>>,
+    fresh: VecDeque<Entry<M>>,
+}
+
+impl<M> Lane<M> {
+    fn new() -> Self {
+        Self { returned: BTreeMap::new(), fresh: VecDeque::new() }
+    }
+
+    #[inline]
+    fn front(&self) -> Option<&Entry<M>> {
+        self.returned.first_key_value().map(|(_, entry)| entry).or(self.fresh.front())
+    }
+}
+
+impl<M> Ready<M> {
+    pub(super) fn new() -> Self {
+        Self { lanes: smallvec![Lane::new()], top: 0, len: 0, bytes: 0 }
+    }
+
+    #[inline]
+    pub(super) fn len(&self) -> u64 {
+        self.len
+    }
+
+    #[inline]
+    pub(super) fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    #[inline]
+    pub(super) fn bytes(&self) -> u128 {
+        self.bytes
+    }
+
+    #[inline]
+    pub(super) fn push(&mut self, entry: Entry<M>) {
+        self.count_in(&entry).fresh.push_back(entry);
+    }
+
+    /// Puts an entry that has been out back at its place.
+    pub(super) fn restore(&mut self, entry: Entry<M>) {
+        self.count_in(&entry).returned.insert(entry.place, entry);
+    }
+
+    #[inline]
+    pub(super) fn head(&self) -> Option<&Entry<M>> {
+        self.lanes[self.top].front()
+    }
+
+    #[inline]
+    pub(super) fn pop(&mut self) -> Option<Entry<M>> {
+        let lane = &mut self.lanes[self.top];
+        let entry = if lane.returned.is_empty() {
+            lane.fresh.pop_front()?
+        } else {
+            lane.returned.pop_first()?.1
+        };
+        if lane.fresh.is_empty() && lane.fresh.capacity() > KEPT_CAPACITY {
+            lane.fresh.shrink_to(KEPT_CAPACITY);
+        }
+        while self.top > 0 && self.head().is_none() {
+            self.top -= 1;
+        }
+        self.len -= 1;
+        self.bytes -= u128::from(entry.size);
+        Some(entry)
+    }
+
+    pub(super) fn iter(&self) -> impl Iterator<Item = &Entry<M>> {
+        self.lanes.iter().rev().flat_map(|lane| lane.returned.values().chain(&lane.fresh))
+    }
+
+    /// Counts an entry as ready, and returns the lane to put it in.
+    #[inline]
+    fn count_in(&mut self, entry: &Entry<M>) -> &mut Lane<M> {
+        let priority = usize::from(entry.priority);
+        if priority >= self.lanes.len() {
+            self.lanes.resize_with(priority + 1, Lane::new);
+        }
+        self.top = self.top.max(priority);
+        self.len += 1;
+        self.bytes += u128::from(entry.size);
+        &mut self.lanes[priority]
+    }
+}
