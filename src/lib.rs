@@ -4,7 +4,7 @@
 //! |---|---|
 //! | Match keys or headers against rules of your own | [`TopicMatcher`], [`HeadersMatcher`] |
 //! | Ask where a message goes, and why | [`Topology`], [`Router`], [`Explanation`] |
-//! | Pass messages between threads | [`Broker`] |
+//! | Pass messages between threads and tasks | [`Broker`], and the [`Client`] that it dereferences to |
 //!
 //! ```
 //! use leveret::{Binding, Exchange, Queue, Topology};
@@ -61,4 +61,6 @@ mod manual {
     struct Readme;
     #[doc = include_str!("../docs/routing.md")]
     struct Routing;
+    #[doc = include_str!("../docs/bus.md")]
+    struct Bus;
 }
