@@ -3,7 +3,10 @@
 use std::fmt;
 
 use self::Target::{AtLeast, AtMost};
+use crate::bus::contenders::leveret::ACKED_NAME;
+use crate::bus::contenders::tokio;
 use crate::routing::contenders::{basic, floor, leveret, mqtt, quamina, quill, zenoh};
+use crate::sharing;
 use crate::timing::Outcome;
 
 const UNCACHED: &[&str] = &[leveret::NAME];
@@ -12,6 +15,12 @@ const FLOOR: &[&str] = &[floor::NAME];
 const TRIES: &[&str] = &[mqtt::NAME, basic::NAME, quill::NAME];
 const ZENOH: &[&str] = &[zenoh::NAME];
 const QUAMINA: &[&str] = &[quamina::NAME];
+const ONE_THREAD: &[&str] = &[sharing::ONE_THREAD_NAME];
+const TWO_THREADS: &[&str] = &[sharing::TWO_THREADS_NAME];
+const AUTO_ACKED: &[&str] = &[leveret::NAME];
+const ACKED: &[&str] = &[ACKED_NAME];
+const TOKIO: &[&str] = &[tokio::NAME];
+const TOKIO_B1: &[&str] = &[tokio::B1_NAME];
 
 #[rustfmt::skip]
 pub const ALL: &[Headline] = &[
@@ -27,6 +36,10 @@ pub const ALL: &[Headline] = &[
     Headline::new("times faster than quamina", ("H1-1k", QUAMINA), ("H1-1k", UNCACHED), AtLeast(15.0)),
     Headline::new("over H1-1k", ("H1-10k", UNCACHED), ("H1-1k", UNCACHED), AtMost(3.0)),
     Headline::new("over one hash lookup", ("D1", UNCACHED), ("D1", FLOOR), AtMost(1.6)),
+    Headline::new("routes a second, two threads over one", ("S1", ONE_THREAD), ("S1", TWO_THREADS), AtLeast(1.7)),
+    Headline::new("over an unrouted tokio message", ("B4", AUTO_ACKED), ("B4", TOKIO_B1), AtMost(2.0)),
+    Headline::new("acked, over an unrouted tokio message", ("B4", ACKED), ("B4", TOKIO_B1), AtMost(3.0)),
+    Headline::new("over eight tokio channels", ("B3", AUTO_ACKED), ("B3", TOKIO), AtMost(1.0)),
 ];
 
 /// A workload and some of its contenders. It stands for the best of their medians.

@@ -1,8 +1,10 @@
 //! Times leveret against other crates that route messages. `README.md` has the workloads and rules.
 
+pub mod bus;
 pub mod data;
 pub mod headlines;
 pub mod report;
 pub mod routing;
+pub mod sharing;
 pub mod timing;
 pub mod workload;

@@ -3,7 +3,6 @@
 use std::io::{Result, Write};
 
 use crate::headlines::{self, Target};
-use crate::routing::contenders::leveret;
 use crate::timing::{Outcome, Timing};
 
 pub fn csv(out: &mut impl Write, outcome: &Outcome) -> Result<()> {
@@ -20,7 +19,8 @@ pub fn table(out: &mut impl Write, purpose: &str, outcome: &Outcome) -> Result<(
         "  {:<22}{:>12}{:>12}{:>11}{:>10}",
         "contender", "min ns", "median ns", "/ leveret", "messages"
     )?;
-    let baseline = outcome.median(leveret::NAME).unwrap_or(f64::NAN);
+    // Every workload enters leveret first, though not always under that name.
+    let baseline = outcome.timings.first().map_or(f64::NAN, |timing| timing.median);
     for Timing { contender, operations, min, median } in &outcome.timings {
         let ratio = median / baseline;
         writeln!(out, "  {contender:<22}{min:>12.1}{median:>12.1}{ratio:>11.3}{operations:>10}")?;

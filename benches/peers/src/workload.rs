@@ -2,9 +2,10 @@
 
 use anyhow::{Context, Result};
 
-use crate::data::{headers, keys};
-use crate::routing;
+use crate::data::bus::{Pace, eight_queues, one_queue, routed};
+use crate::data::{self, headers, keys};
 use crate::timing::Outcome;
+use crate::{bus, routing, sharing};
 
 pub struct Workload {
     pub name: &'static str,
@@ -16,6 +17,9 @@ pub struct Workload {
 pub enum Job {
     RouteKeys(fn() -> Result<keys::Data>),
     RouteHeaders(fn() -> Result<headers::Data>),
+    Deliver(fn() -> Result<data::bus::Data>),
+    RouteShared(fn() -> Result<keys::Data>),
+    BindShared(fn() -> Result<keys::Data>),
 }
 
 #[rustfmt::skip]
@@ -31,6 +35,13 @@ pub const ALL: &[Workload] = &[
     Workload::keys("D1", "10,000 direct bindings", || keys::D1.generate()),
     Workload::headers("H1-1k", "1,000 headers bindings", || headers::H1_1K.generate()),
     Workload::headers("H1-10k", "10,000 headers bindings", || headers::H1_10K.generate()),
+    Workload::bus("B1", "one queue, one thread", || Ok(one_queue(Pace::Bursts))),
+    Workload::bus("B2", "one queue between two threads", || Ok(one_queue(Pace::Threads))),
+    Workload::bus("B2p", "B2 with bodies allocated beforehand", || Ok(one_queue(Pace::ThreadsPreallocated))),
+    Workload::bus("B3", "fanout to eight queues", || Ok(eight_queues())),
+    Workload::bus("B4", "T5 routed, queued and consumed", routed),
+    Workload::new("S1", "100,000 topic bindings shared by threads", Job::RouteShared(|| keys::S1.generate())),
+    Workload::new("S1-bind", "binding and unbinding beside S1's", Job::BindShared(|| keys::S1.generate())),
     // Last, so that no other workload is built in the gigabytes of free fragments that it leaves.
     Workload::keys("T4", "1,000,000 topic bindings", || keys::T4.generate()),
 ];
@@ -51,13 +62,16 @@ fn find(name: &str) -> Result<&'static Workload> {
 }
 
 impl Workload {
+    const fn new(name: &'static str, purpose: &'static str, job: Job) -> Self {
+        Self { name, purpose, job }
+    }
+
     const fn keys(
         name: &'static str,
         purpose: &'static str,
         data: fn() -> Result<keys::Data>,
     ) -> Self {
-        let job = Job::RouteKeys(data);
-        Self { name, purpose, job }
+        Self::new(name, purpose, Job::RouteKeys(data))
     }
 
     const fn headers(
@@ -65,8 +79,15 @@ impl Workload {
         purpose: &'static str,
         data: fn() -> Result<headers::Data>,
     ) -> Self {
-        let job = Job::RouteHeaders(data);
-        Self { name, purpose, job }
+        Self::new(name, purpose, Job::RouteHeaders(data))
+    }
+
+    const fn bus(
+        name: &'static str,
+        purpose: &'static str,
+        data: fn() -> Result<data::bus::Data>,
+    ) -> Self {
+        Self::new(name, purpose, Job::Deliver(data))
     }
 
     /// Generates the data, checks every contender against it and times those that are right.
@@ -74,6 +95,9 @@ impl Workload {
         let timings = match self.job {
             Job::RouteKeys(generate) => routing::race_keys(self.name, &generate()?)?,
             Job::RouteHeaders(generate) => routing::race_headers(self.name, &generate()?)?,
+            Job::Deliver(generate) => bus::race(&generate()?)?,
+            Job::RouteShared(generate) => sharing::race_routes(&generate()?)?,
+            Job::BindShared(generate) => sharing::race_binds(&generate()?)?,
         };
         Ok(Outcome { workload: self.name, timings })
     }

@@ -8,6 +8,9 @@ use std::io;
 
 use anyhow::Result;
 use leveret::Topology;
+use leveret_peers::bus::Run;
+use leveret_peers::bus::contenders::leveret::{Ack, bus};
+use leveret_peers::data::bus::{Data, Pace};
 use leveret_peers::headlines::Target;
 use leveret_peers::report;
 use leveret_peers::routing::contenders::leveret::{Leveret, headers_topology, key_topology};
@@ -41,6 +44,14 @@ fn main() -> Result<()> {
                 let data = generate()?;
                 report_allocations(workload.name, &headers_topology(&data)?, &data.messages())?;
             }
+            Job::Deliver(generate) => {
+                let data = generate()?;
+                // Starting a thread allocates, and that is not leveret's doing.
+                if data.pace == Pace::Bursts {
+                    report_publishes(workload.name, &data)?;
+                }
+            }
+            Job::RouteShared(_) | Job::BindShared(_) => {}
         }
     }
     Ok(())
@@ -70,6 +81,25 @@ where
         let total = (change.allocations + change.reallocations) as f64;
         let measure = format!("allocations in {} warm routes{suffix}", stream.len());
         report::figure(&mut io::stdout(), workload, &measure, total, Target::AtMost(0.0))?;
+    }
+    Ok(())
+}
+
+fn report_publishes(workload: &str, data: &Data) -> Result<()> {
+    for (suffix, ack) in [("", Ack::Auto), (", acked", Ack::Each)] {
+        let mut run = Run::new(data, bus(data, ack)?);
+        for _ in 0..WARMING_PASSES {
+            run.pass()?;
+        }
+        let region = Region::new(ALLOCATOR);
+        run.pass()?;
+        let change = region.change();
+        let publishes = data.answers.len();
+        // Each body is one allocation, which a channel's user makes too.
+        let own = change.allocations + change.reallocations - publishes;
+        let (measure, each) =
+            (format!("allocations per publish{suffix}"), own as f64 / publishes as f64);
+        report::figure(&mut io::stdout(), workload, &measure, each, Target::AtMost(1.0))?;
     }
     Ok(())
 }

@@ -128,6 +128,15 @@ pub const T7: Recipe = Recipe {
     ..T1
 };
 
+pub const S1: Recipe = Recipe {
+    seed: 6,
+    bindings: 100_000,
+    universe: 100_000,
+    vocabularies: [32, 128, 256, 128, 32, 16],
+    check: Check { matches: 173_451, first_binding: ("cjvd.bxb.xukv.qzezmtb", 9_864) },
+    ..T1
+};
+
 pub const D1: Recipe = Recipe {
     exchange: ExchangeKind::Direct,
     seed: 7,

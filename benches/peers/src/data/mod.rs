@@ -3,6 +3,7 @@
 //! The order of the random draws is part of each workload's definition. Each data set has check
 //! values, so a change that moves a draw fails instead of quietly measuring something else.
 
+pub mod bus;
 pub mod headers;
 pub mod keys;
 mod random;

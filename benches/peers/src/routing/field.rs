@@ -98,19 +98,33 @@ impl<'a> Field<'a> {
         budget: Duration,
     ) -> Result<&'a [M]> {
         prefix_within(budget, stream, |index, message| {
-            // Sorted but not deduplicated, so that a queue reached twice fails.
-            let mut found: Answer = contender.route(message)?.collect();
-            found.sort_unstable();
-            let expected = &self.answers[index];
-            ensure!(
-                found == *expected,
-                "wrong result for message {index}: expected {}, found {}",
-                abridge(expected),
-                abridge(&found),
-            );
-            Ok(())
+            compare(index, contender.route(message)?, &self.answers[index])
         })
     }
+}
+
+/// Compares every result of the stream with the reference.
+pub fn verify<M>(
+    contender: &mut impl Contender<M>,
+    stream: &[M],
+    answers: &[Answer],
+) -> Result<()> {
+    let mut messages = stream.iter().enumerate();
+    messages
+        .try_for_each(|(index, message)| compare(index, contender.route(message)?, &answers[index]))
+}
+
+fn compare(index: usize, found: impl Iterator<Item = u32>, expected: &[u32]) -> Result<()> {
+    // Sorted but not deduplicated, so that a queue reached twice fails.
+    let mut found: Answer = found.collect();
+    found.sort_unstable();
+    ensure!(
+        found == expected,
+        "wrong result for message {index}: expected {}, found {}",
+        abridge(expected),
+        abridge(&found),
+    );
+    Ok(())
 }
 
 /// Routes every message of the stream.

@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use self::contenders::{basic, floor, leveret, mqtt, quamina, quill, regex, zenoh};
 use self::field::Field;
-pub use self::field::pass;
+pub use self::field::{pass, verify};
 use crate::data::{headers, keys};
 use crate::timing::{self, Timing};
 

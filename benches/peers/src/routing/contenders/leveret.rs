@@ -11,8 +11,8 @@ use crate::routing::Contender;
 
 pub const NAME: &str = "leveret";
 pub const CACHED_NAME: &str = "leveret-cached";
+pub const EXCHANGE: &str = "events";
 
-const EXCHANGE: &str = "events";
 const CACHED_RESULTS: usize = 16_384;
 
 pub struct Leveret<'a> {
@@ -50,7 +50,7 @@ impl Contender<Message<'_>> for Leveret<'_> {
 }
 
 /// Queues are declared in the order of their numbers, so an index is a number.
-fn numbers(routes: &Routes) -> impl Iterator<Item = u32> {
+pub fn numbers(routes: &Routes) -> impl Iterator<Item = u32> {
     routes.iter().map(|queue| queue.index() as u32)
 }
 
@@ -90,6 +90,6 @@ fn declare(exchange: Exchange, queues: usize) -> Result<Topology> {
     Ok(topology)
 }
 
-fn queue_name(number: u32) -> String {
+pub fn queue_name(number: u32) -> String {
     format!("q{number}")
 }
