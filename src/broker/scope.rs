@@ -168,7 +168,11 @@ impl<T> Drop for Connection<T> {
 impl<T> Drop for Channel<T> {
     fn drop(&mut self) {
         if let Some(scope) = &self.0.scope {
-            self.0.shared.perform(|work| scope.close(work));
+            self.0.shared.perform(|work| {
+                scope.close(work);
+                // A blocked publish then tries again, and fails if it is this channel's.
+                self.0.shared.change(work, |_, _| ());
+            });
         }
     }
 }
