@@ -1,6 +1,6 @@
-//! The steps that declare, bind and delete, as calls on a `Topology` or a `Broker`.
+//! The steps that declare, bind and delete, as calls on a `Topology` or a `Client`.
 
-use leveret::{Binding, Broker, Exchange, Queue, Result, Topology};
+use leveret::{Binding, Client, DeleteIf, Exchange, Queue, Result, Topology};
 use serde_json::Value as Json;
 
 use crate::step::{Outcome, Step};
@@ -24,26 +24,38 @@ pub(crate) fn apply_to_topology(step: &Step, topology: &mut Topology) -> Outcome
     }
 }
 
-pub(crate) fn apply_to_broker<T: Send + Sync + 'static>(
+pub(crate) fn apply_to_client<T: Send + Sync + 'static>(
     step: &Step,
-    broker: &Broker<T>,
+    client: &Client<T>,
 ) -> Outcome {
     let (exchange_name, queue_name) = (step.text("exchange"), step.text("queue"));
     match step.op() {
-        "declare_exchange" if step.flag("passive") => {
-            done(broker.topology().exchange(exchange_name))
-        }
-        "declare_exchange" => done(broker.declare_exchange(exchange(step)?)),
-        "declare_queue" if step.flag("passive") => done(broker.topology().queue_id(queue_name)),
-        "declare_queue" => done(broker.declare_queue(queue(step))),
-        "bind" => done(broker.bind(binding(step))),
-        "unbind" => done(broker.unbind(&binding(step))),
+        "declare_exchange" if step.flag("passive") => done(client.check_exchange(exchange_name)),
+        "declare_exchange" => done(client.declare_exchange(exchange(step)?)),
+        "declare_queue" if step.flag("passive") => done(client.check_queue(queue_name)),
+        "declare_queue" => done(client.declare_queue(queue(step))),
+        "bind" => done(client.bind(binding(step))),
+        "unbind" => done(client.unbind(&binding(step))),
         "delete_exchange" if step.flag("if_unused") => {
-            done(broker.delete_exchange_if_unused(exchange_name))
+            done(client.delete_exchange_if_unused(exchange_name))
         }
-        "delete_exchange" => done(broker.delete_exchange(exchange_name)),
-        "delete_queue" => done(broker.delete_queue(queue_name)),
+        "delete_exchange" => done(client.delete_exchange(exchange_name)),
+        "delete_queue" => done(delete_queue(step, client)),
         op => panic!("unknown op {op:?}"),
+    }
+}
+
+/// Returns how many messages were ready.
+pub(crate) fn delete_queue<T: Send + Sync + 'static>(
+    step: &Step,
+    client: &Client<T>,
+) -> Result<u64> {
+    let name = step.text("queue");
+    match (step.flag("if_unused"), step.flag("if_empty")) {
+        (false, false) => client.delete_queue(name),
+        (true, false) => client.delete_queue_if(name, DeleteIf::Unused),
+        (false, true) => client.delete_queue_if(name, DeleteIf::Empty),
+        (true, true) => client.delete_queue_if(name, DeleteIf::UnusedAndEmpty),
     }
 }
 

@@ -3,21 +3,32 @@
 //! The harness translates steps and compares outcomes. It never works out an answer itself.
 
 mod case;
+mod channel;
 mod declaration;
+mod message;
+mod queues;
 mod recording;
+mod retry;
 mod routing;
+mod skips;
 mod step;
 mod tally;
 mod value;
 
+use case::Case;
 use recording::Recording;
+use step::Verdict;
 use tally::Tally;
 
 #[test]
 fn routing_cases_replay() {
-    let cases = Recording::chosen().cases("routing");
     let mut replay = routing::Replay::new();
-    Tally::of(&cases, routing::SKIPPED_TAGS, |case| replay.case(case)).report("routing");
+    replay_suite("routing", skips::in_routing, |case| replay.case(case));
+}
+
+#[test]
+fn queue_cases_replay() {
+    replay_suite("queues", skips::in_queues, queues::replay);
 }
 
 /// A lost file or line would otherwise pass unnoticed.
@@ -26,4 +37,18 @@ fn the_bundled_routing_cases_are_complete() {
     let cases = Recording::bundled().cases("routing");
     let steps = cases.iter().flat_map(|case| case.steps());
     assert_eq!(steps.filter(|step| step.op() == "publish").count(), 21_928);
+}
+
+#[test]
+fn the_bundled_queue_cases_are_complete() {
+    assert_eq!(Recording::bundled().cases("queues").len(), 187);
+}
+
+fn replay_suite(suite: &str, is_skipped: fn(&Case) -> bool, replay: impl FnMut(&Case) -> Verdict) {
+    let recording = Recording::chosen();
+    if recording.leaves_out(suite) {
+        println!("\n{suite}: not in this recording");
+    } else {
+        Tally::of(&recording.cases(suite), is_skipped, replay).report(suite);
+    }
 }

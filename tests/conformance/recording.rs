@@ -5,6 +5,8 @@ use std::{env, fs};
 
 use crate::case::Case;
 
+const SUITES: [&str; 2] = ["routing", "queues"];
+
 /// A directory that `record.py` wrote.
 pub(crate) struct Recording(PathBuf);
 
@@ -16,6 +18,18 @@ impl Recording {
     /// The recording that `LEVERET_CASES` names, or else the bundled one.
     pub(crate) fn chosen() -> Self {
         env::var_os("LEVERET_CASES").map_or_else(Self::bundled, |root| Self(root.into()))
+    }
+
+    /// Whether only the other suite was recorded. A directory with neither does not count, so that
+    /// it goes on to fail.
+    pub(crate) fn leaves_out(&self, suite: &str) -> bool {
+        let has = |suite| self.0.join(suite).exists();
+        !has(suite) && SUITES.into_iter().any(has)
+    }
+
+    pub(crate) fn case(&self, suite: &str, id: &str) -> Case {
+        let found = self.cases(suite).into_iter().find(|case| case.id() == id);
+        found.unwrap_or_else(|| panic!("no case {id} in {suite}"))
     }
 
     /// Every case of a suite. Finding none is a failure, so that a mistyped path cannot pass.
@@ -39,9 +53,10 @@ fn files_in(directory: &Path) -> Vec<PathBuf> {
 fn cases_in(file: &Path) -> Vec<Case> {
     let text = fs::read_to_string(file)
         .unwrap_or_else(|error| panic!("cannot read {}: {error}", file.display()));
+    let stem = file.file_stem().unwrap_or_default().to_string_lossy();
     let parse = |(line, number)| {
         let origin = format!("{}:{number}", file.display());
-        Case::parse(&origin, line).unwrap_or_else(|error| panic!("{origin}: {error}"))
+        Case::parse(&origin, &stem, line).unwrap_or_else(|error| panic!("{origin}: {error}"))
     };
     text.lines().zip(1..).map(parse).collect()
 }

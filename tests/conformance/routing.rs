@@ -7,9 +7,6 @@ use crate::case::Case;
 use crate::declaration;
 use crate::step::{Outcome, Step, Verdict};
 
-/// Leveret declines to copy RabbitMQ's accidents, holds a header name once, and has no policies.
-pub(crate) const SKIPPED_TAGS: &[&str] = &["quirk", "duplicate-keys", "policy"];
-
 const CACHE_CAPACITY: usize = 1024;
 
 /// The cache admits a key at its second sighting, so it answers the third.
@@ -35,7 +32,7 @@ impl Replay {
                 step.check("Broker::publish", publish_and_take(step, &broker))
             } else {
                 step.check("Topology", declaration::apply_to_topology(step, &mut topology))?;
-                step.check("Broker", declaration::apply_to_broker(step, &broker))
+                step.check("Broker", declaration::apply_to_client(step, &broker))
             }
         })
     }

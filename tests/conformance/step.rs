@@ -38,21 +38,39 @@ impl Step {
         self.0.get(field).map_or(default, value::boolean)
     }
 
+    pub(crate) fn number<N: TryFrom<i128> + Default>(&self, field: &str) -> N {
+        self.0.get(field).map(value::integer).unwrap_or_default()
+    }
+
     pub(crate) fn table(&self, field: &str) -> Headers {
         self.0.get(field).map(value::table).unwrap_or_default()
     }
 
+    pub(crate) fn was_refused(&self) -> bool {
+        self.0["expect"].get("error").is_some()
+    }
+
     /// Compares what `api` answered with the recording. Errors compare by their reply code.
     pub(crate) fn check(&self, api: &str, outcome: Outcome) -> Verdict {
-        let expected = &self.0["expect"];
         let (actual, cause) = match outcome {
             Ok(answer) => (answer, String::new()),
             Err(error) => (json!({ "error": error.reply_code() }), format!(" ({error})")),
         };
-        if actual == *expected {
+        self.compare("expect", &actual).map_err(|fault| format!("{fault}{cause}\n    from: {api}"))
+    }
+
+    /// Compares what consumers were told, if anything, with a field of the recording.
+    pub(crate) fn check_pushed(&self, field: &str, actual: Option<Json>) -> Verdict {
+        self.compare(field, &actual.into()).map_err(|fault| format!("{fault}\n      in: {field}"))
+    }
+
+    fn compare(&self, field: &str, actual: &Json) -> Verdict {
+        let mut expected = self.0[field].clone();
+        value::sort_tables(&mut expected);
+        if *actual == expected {
             return Ok(());
         }
-        Err(format!("expected: {expected}\n  actual: {actual}{cause}\n    from: {api}"))
+        Err(format!("expected: {expected}\n  actual: {actual}"))
     }
 }
 

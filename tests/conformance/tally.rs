@@ -11,15 +11,14 @@ pub(crate) struct Tally {
 }
 
 impl Tally {
-    /// Replays every case that has none of `skipped_tags`.
     pub(crate) fn of(
         cases: &[Case],
-        skipped_tags: &[&str],
+        is_skipped: fn(&Case) -> bool,
         mut replay: impl FnMut(&Case) -> Verdict,
     ) -> Self {
         let mut tally = Self::default();
         for case in cases {
-            if case.has_any_tag(skipped_tags) {
+            if is_skipped(case) {
                 tally.skipped += 1;
             } else if let Err(failure) = replay(case) {
                 tally.failures.push(failure);

@@ -16,6 +16,19 @@ pub(crate) fn boolean(json: &Json) -> bool {
     json.as_bool().unwrap_or_else(|| malformed(json, "a boolean"))
 }
 
+/// Puts every nested table in order of name. RabbitMQ keeps the publisher's order, which `Headers`
+/// does not have.
+pub(crate) fn sort_tables(json: &mut Json) {
+    if let Some(Json::Array(pairs)) = json.get_mut("table") {
+        pairs.sort_by(|one, other| text(&one[0]).cmp(text(&other[0])));
+    }
+    match json {
+        Json::Array(items) => items.iter_mut().for_each(sort_tables),
+        Json::Object(fields) => fields.values_mut().for_each(sort_tables),
+        _ => {}
+    }
+}
+
 fn value(json: &Json) -> Value {
     let entry = json.as_object().and_then(|object| object.iter().next());
     let (kind, content) = entry.unwrap_or_else(|| malformed(json, "a typed value"));
@@ -44,7 +57,7 @@ fn value(json: &Json) -> Value {
     }
 }
 
-fn integer<T: TryFrom<i128>>(json: &Json) -> T {
+pub(crate) fn integer<T: TryFrom<i128>>(json: &Json) -> T {
     let wide = json.as_number().and_then(|number| number.as_i128());
     wide.and_then(|wide| wide.try_into().ok())
         .unwrap_or_else(|| malformed(json, "an integer that fits its type"))

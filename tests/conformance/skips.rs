@@ -1,0 +1,31 @@
+//! The cases that are not replayed, and why.
+
+use crate::case::Case;
+use crate::recording::Recording;
+
+/// Cases in `queues/` with a step that leveret's types make impossible.
+const INEXPRESSIBLE: &[(&str, &str)] = &[
+    ("basics/double-ack-closes-the-channel", "acking consumes the `Delivery`"),
+    ("basics/tags-belong-to-a-channel", "a `Delivery` can be settled only on its own channel"),
+    ("basics/unknown-tags", "there is no `Delivery` for a tag that was never issued"),
+    ("consumers/duplicate-consumer-tag", "a `Consumer` has no name that could clash"),
+    ("ttl/expiration-syntax", "an expiration is a `Duration`, which cannot be malformed"),
+];
+
+/// Leveret declines to copy RabbitMQ's accidents, holds a header name once, and has no policies.
+pub(crate) fn in_routing(case: &Case) -> bool {
+    case.has_any_tag(&["quirk", "duplicate-keys", "policy"])
+}
+
+pub(crate) fn in_queues(case: &Case) -> bool {
+    case.has_any_tag(&["quirk", "policy"]) || INEXPRESSIBLE.iter().any(|&(id, _)| id == case.id())
+}
+
+/// A case in which RabbitMQ refused nothing has no impossible step to excuse it.
+#[test]
+fn each_inexpressible_case_exists_and_holds_a_refusal() {
+    for (id, reason) in INEXPRESSIBLE {
+        let case = Recording::bundled().case("queues", id);
+        assert!(case.steps().iter().any(|step| step.was_refused()), "{id}: {reason}");
+    }
+}
