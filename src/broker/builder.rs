@@ -56,7 +56,8 @@ impl<T: Send + Sync + 'static> BrokerBuilder<T> {
     ///
     /// It runs on the thread whose call caused the discard, or on the timer thread, with no lock
     /// held. It may call the broker, but should not block; if it owns a handle on the broker, only
-    /// [`close`](Broker::close) will end that.
+    /// [`close`](Broker::close) will end that. A panic in it, or in the `Drop` of a body that a
+    /// queue discards, goes to the panic hook and does not disturb the call.
     pub fn on_discard(
         mut self,
         observer: impl Fn(&Discard<'_, T>) + Send + Sync + 'static,

@@ -1,6 +1,7 @@
 //! What must follow from an operation once its locks are released.
 
 use std::collections::VecDeque;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::task::Waker;
 
 use super::cell::QueueCell;
@@ -174,8 +175,11 @@ fn announce<T>(mut ended: Vec<Ended<T>>, broker: &Shared<T>) {
         }
         parcel.record(*fate);
     }
-    for Ended { parcel, fate, queue } in ended.iter().filter(|ended| !is_tap(&ended.queue)) {
-        report(&parcel.message, *fate, Some(&queue.name), broker);
+    for Ended { parcel, fate, queue } in ended {
+        if !is_tap(&queue) {
+            report(&parcel.message, fate, Some(&queue.name), broker);
+        }
+        contain_panic(|| drop(parcel));
     }
 }
 
@@ -186,6 +190,12 @@ pub(super) fn report<T>(message: &Message<T>, fate: Fate, queue: Option<&str>, b
     };
     event!(WARN, queue, exchange = message.exchange(), key = message.key(), %reason, "discarded");
     if let Some(observer) = &broker.on_discard {
-        observer(&Discard { message, reason, queue });
+        contain_panic(|| observer(&Discard { message, reason, queue }));
     }
+}
+
+/// The call that sets off a discard may be about another message, and unwinding through it would
+/// lose its result, such as a delivery. The panic hook has reported the panic already.
+fn contain_panic(user_code: impl FnOnce()) {
+    let _ = catch_unwind(AssertUnwindSafe(user_code));
 }
