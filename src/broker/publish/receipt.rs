@@ -14,7 +14,8 @@ use crate::error::Result;
 /// Resolves when every copy of one published message has been acked, dead-lettered or discarded.
 ///
 /// It does not follow a dead letter, so under a [`Retry`](crate::Retry) it resolves at the first
-/// rejection. If the message is handed back, or never published, it resolves with no copies.
+/// rejection. A copy that a full `reject-publish` queue refuses counts like any other. If the
+/// publish fails in another way, or never happens, the receipt resolves with no copies.
 ///
 /// ```
 /// use leveret::{Broker, Message};
