@@ -3,7 +3,10 @@
 use std::ops::Range;
 
 use allocation_counter::measure;
-use leveret::{Binding, Exchange, ExchangeKind, Headers, Queue, Router, Topology};
+use leveret::{
+    Binding, Broker, ConsumerOptions, Exchange, ExchangeKind, Headers, Message, Overflow, Queue,
+    Router, Topology,
+};
 
 const KINDS: [ExchangeKind; 4] =
     [ExchangeKind::Direct, ExchangeKind::Fanout, ExchangeKind::Topic, ExchangeKind::Headers];
@@ -119,4 +122,64 @@ fn an_exchange_with_one_binding_takes_under_a_kilobyte() {
         let each = heap.bytes_current / i64::from(EXCHANGES);
         assert!(each < 1000, "{kind}: {each} bytes");
     }
+}
+
+#[test]
+fn a_warm_publish_allocates_once_and_a_receive_and_ack_never() {
+    const MESSAGES: u64 = 100;
+    let message = |n| Message::new("order.paid", n);
+    let on_demand = ConsumerOptions::new();
+    for options in [on_demand.clone().prefetch(10), on_demand.clone().auto_ack(), on_demand] {
+        for (queues, overflow) in
+            [(1, Overflow::DropHead), (1, Overflow::Wait), (8, Overflow::Wait)]
+        {
+            let broker = Broker::new();
+            let mut consumers = Vec::from_iter((0..queues).map(|n| n.to_string()).map(|name| {
+                broker
+                    .declare_queue(Queue::new(&name).max_length(1000).overflow(overflow))
+                    .unwrap();
+                broker.bind(Binding::new("amq.topic", &name).key("order.*")).unwrap();
+                broker.consume_with(&name, options.clone()).unwrap()
+            }));
+            let mut publisher = broker.publisher("amq.topic").unwrap();
+            let mut round = || {
+                let publishing = measure(|| {
+                    for n in 0..MESSAGES / 2 {
+                        broker.publish("amq.topic", message(n)).unwrap();
+                        publisher.publish(message(n)).unwrap();
+                    }
+                });
+                let receiving = measure(|| {
+                    for consumer in &mut consumers {
+                        (0..MESSAGES).for_each(|_| consumer.recv().unwrap().ack().unwrap());
+                    }
+                });
+                (publishing.count_total, receiving.count_total)
+            };
+            round();
+            assert_eq!(round(), (MESSAGES, 0), "{queues} of {overflow:?}, {options:?}");
+        }
+    }
+}
+
+#[test]
+fn subscriptions_taps_and_channels_that_come_and_go_leave_nothing_behind() {
+    let broker = Broker::new();
+    let connection = broker.connect().unwrap();
+    let lasting = connection.channel();
+    let churn = |rounds| {
+        for _ in 0..rounds {
+            let channel = connection.channel();
+            let _consumers = [
+                channel.subscribe("amq.topic", "#").unwrap(),
+                lasting.subscribe("amq.topic", "#").unwrap(),
+                broker.tap("amq.topic", "#").unwrap(),
+            ];
+            broker.publish("amq.topic", Message::new("k", ())).unwrap();
+        }
+    };
+    churn(1000);
+    // Scopes sweep out their dead members in batches, so a few may linger.
+    let growth = measure(|| churn(10_000)).bytes_current;
+    assert!(growth < 10_000, "{growth} bytes more");
 }
