@@ -1,8 +1,10 @@
 //! The models of the property tests, for the fuzz targets.
 //!
-//! Run one with `cargo fuzz run -s none topic` (or `headers`, `topology`). The library has no unsafe
-//! code for a sanitizer to check, and without one the stable toolchain will do.
+//! Run one with `cargo fuzz run -s none topic` (or `headers`, `topology`, `bus`). The library has no
+//! unsafe code for a sanitizer to check, and without one the stable toolchain will do.
 
+#[path = "../../tests/models/bus/mod.rs"]
+pub mod bus;
 #[path = "../../tests/models/compare.rs"]
 mod compare;
 #[path = "../../tests/models/draw.rs"]

@@ -1,10 +1,11 @@
-//! Holds the matchers and the topology to plain models, under interleaved changes.
+//! Holds the matchers, the topology and the broker to plain models, under interleaved changes.
 //!
 //! Each model has an `Op` that is drawn from bytes and a `check` that panics at the first
 //! disagreement. The fuzz targets compile the same modules, and differ only in who picks the bytes.
 
 #![expect(unreachable_pub, reason = "the fuzz package exports the modules")]
 
+mod bus;
 mod compare;
 mod draw;
 mod headers;
@@ -41,13 +42,13 @@ fn shapely_ops() -> impl Strategy<Value = Vec<topic::Op>> {
     vec(op, 0..200)
 }
 
+fn seeded(cases: u32) -> ProptestConfig {
+    let rng_seed = RngSeed::Fixed(1);
+    ProptestConfig { cases, rng_seed, failure_persistence: None, ..ProptestConfig::default() }
+}
+
 proptest! {
-    #![proptest_config(ProptestConfig {
-        cases: 96,
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(seeded(96))]
 
     #[test]
     fn the_topic_matcher_agrees_with_its_model(ops in ops()) {
@@ -67,5 +68,14 @@ proptest! {
     #[test]
     fn the_topology_agrees_with_its_model(ops in ops()) {
         topology::check(&ops);
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(600))]
+
+    #[test]
+    fn the_broker_accounts_for_every_copy_and_wakes_every_waiter(ops in ops()) {
+        bus::check(&ops);
     }
 }

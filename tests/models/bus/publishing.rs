@@ -1,0 +1,155 @@
+//! Publishes, each held to what its queues' limits allowed just before it.
+
+use std::cell::Cell;
+use std::rc::Rc;
+use std::task::Poll;
+
+use leveret::{ErrorKind, Overflow, PublishError, Published, QueueSettings};
+
+use super::ledger::{Body, Witness};
+use super::op::Letter;
+use super::task::Task;
+use super::world::World;
+
+type Outcome = Result<Published, PublishError<Body>>;
+
+/// A publish that waits for room.
+pub struct Blocked {
+    pub id: usize,
+    letter: Letter,
+    channel: Witness,
+    task: Task<Outcome>,
+}
+
+impl Blocked {
+    pub fn is_woken(&self) -> bool {
+        self.task.is_woken()
+    }
+}
+
+/// How the queues that a message routes to stand.
+#[derive(Debug, Default)]
+struct Forecast {
+    is_closed: bool,
+    routes: usize,
+    /// How many of them are full and refuse.
+    refusals: usize,
+    may_wait: bool,
+    must_wait: bool,
+    can_never_fit: bool,
+}
+
+impl World {
+    pub fn try_publish(&mut self, letter: Letter) {
+        let (id, message) = self.ledger.write(letter);
+        let forecast = self.forecast(letter, &self.channel(letter.client));
+        match self.client(letter.client).try_publish(letter.exchange, message) {
+            Err(error) if error.kind() == ErrorKind::WouldBlock => {
+                forecast.check_wait(!self.blocked.is_empty());
+            }
+            outcome => self.ledger.accept(id, forecast.copies(letter, &outcome)),
+        }
+    }
+
+    pub fn publish(&mut self, letter: Letter) {
+        let Ok(mut publisher) = self.client(letter.client).publisher(letter.exchange) else {
+            return;
+        };
+        let (id, message) = self.ledger.write(letter);
+        let task = Task::new(async move { publisher.publish_async(message).await });
+        self.blocked.push(Blocked { id, letter, channel: self.channel(letter.client), task });
+        self.poll_publish(self.blocked.len() - 1);
+    }
+
+    pub fn poll_publish(&mut self, at: usize) {
+        let Blocked { id, letter, ref channel, .. } = self.blocked[at];
+        let forecast = self.forecast(letter, channel);
+        match self.blocked[at].task.resume("a publish") {
+            Poll::Pending => forecast.check_wait(at > 0),
+            Poll::Ready(outcome) => {
+                self.blocked.remove(at);
+                self.ledger.accept(id, forecast.copies(letter, &outcome));
+            }
+        }
+    }
+
+    /// Room changes from one message to the next, so only the routes are foreseen.
+    pub fn publish_batch(&mut self, letter: Letter, count: usize) {
+        let Ok(mut publisher) = self.client(letter.client).publisher(letter.exchange) else {
+            return;
+        };
+        let forecast = self.forecast(letter, &self.channel(letter.client));
+        let (ids, messages): (Vec<_>, Vec<_>) =
+            (0..count).map(|_| self.ledger.write(letter)).unzip();
+        let drawn = Rc::new(Cell::new(0));
+        let counter = Rc::clone(&drawn);
+        let messages = messages.into_iter().inspect(move |_| counter.update(|drawn| drawn + 1));
+
+        let entered =
+            match Task::new(async move { publisher.publish_batch_async(messages).await }).poll() {
+                Poll::Pending => drawn.get() - 1,
+                Poll::Ready(Ok(_)) => count,
+                Poll::Ready(Err(error)) => {
+                    let is_refusal = error.kind() == ErrorKind::Overflow && !forecast.can_never_fit;
+                    count - error.into_messages().count() + usize::from(is_refusal)
+                }
+            };
+        ids[..entered].iter().for_each(|&id| self.ledger.accept(id, forecast.routes.max(1)));
+    }
+
+    fn forecast(&self, letter: Letter, channel: &Witness) -> Forecast {
+        let routes = self.broker.route(letter.exchange, letter.key).ok();
+        let Some(routes) = routes.filter(|_| channel.is_alive()) else {
+            return Forecast { is_closed: true, ..Forecast::default() };
+        };
+        let mut forecast = Forecast { routes: routes.len(), ..Forecast::default() };
+        for id in routes.iter() {
+            let queue = self.broker.queue_name(id).expect("it has just been routed to");
+            let settings = &self.ledger.queues[&queue].settings;
+            let sizes = self.ready(&queue).into_iter().map(|message| message.body().size);
+            let is_full = !fit(settings, sizes.chain([letter.size]));
+            match settings.overflow() {
+                Overflow::DropHead => {}
+                Overflow::Wait => {
+                    forecast.may_wait = true;
+                    forecast.must_wait |= is_full;
+                    forecast.can_never_fit |= !fit(settings, [letter.size]);
+                }
+                _ => forecast.refusals += usize::from(is_full),
+            }
+        }
+        forecast
+    }
+}
+
+impl Forecast {
+    fn check_wait(&self, is_behind_another: bool) {
+        let has_cause = self.must_wait || (self.may_wait && is_behind_another);
+        assert!(has_cause && !self.can_never_fit, "a publish waits in vain: {self:?}");
+    }
+
+    /// Checks an outcome, and returns how many copies the broker now answers for. Those include
+    /// refused and unroutable ones, which it must show as discards or dead letters.
+    fn copies(&self, letter: Letter, outcome: &Outcome) -> usize {
+        let (expected, copies) = match *self {
+            Self { is_closed: true, .. } => (Err((ErrorKind::Closed, 0)), 0),
+            Self { can_never_fit: true, .. } => (Err((ErrorKind::Overflow, 0)), 0),
+            Self { must_wait: true, .. } => panic!("a publish did not wait for room: {outcome:?}"),
+            Self { routes: 0, .. } if letter.mandatory => (Err((ErrorKind::Unroutable, 0)), 0),
+            Self { routes, refusals: 0, .. } => (Ok(routes), routes.max(1)),
+            Self { routes, refusals, .. } => {
+                (Err((ErrorKind::Overflow, routes - refusals)), routes)
+            }
+        };
+        let found = outcome.as_ref().map(Published::queues).map_err(|it| (it.kind(), it.queues()));
+        assert_eq!(found, expected, "{self:?}");
+        copies
+    }
+}
+
+/// Whether ready messages of these sizes are within a queue's limits.
+pub fn fit(settings: &QueueSettings, sizes: impl IntoIterator<Item = u64>) -> bool {
+    let (count, bytes) = sizes.into_iter().fold((0, 0), |(n, sum), size| (n + 1, sum + size));
+    settings.max_length().is_none_or(|limit| count <= limit)
+        && settings.max_length_bytes().is_none_or(|limit| bytes <= limit)
+}
