@@ -10,7 +10,7 @@ use super::stats::QueueStats;
 use super::sync::{Arc, Mutex, Weak};
 use super::work::{Fate, Work};
 use crate::dispatch::Discards;
-use crate::queue::{Effects, QueueState, Time};
+use crate::queue::{Effects, QueueState, Quiet, Time};
 use crate::topology::{Overflow, Queue, QueueId, QueueSettings};
 
 pub(super) type State<T> = QueueState<Parcel<T>>;
@@ -118,6 +118,17 @@ impl<T> QueueCell<T> {
         outcome
     }
 
+    /// Tries a command on the fast path. `None` means that nothing happened, and that the general
+    /// command must be [applied](Self::apply).
+    #[inline(always)]
+    pub(super) fn quietly<R>(
+        &self,
+        command: impl FnOnce(Quiet<'_, Parcel<T>>) -> Option<R>,
+    ) -> Option<R> {
+        let inner = &mut *self.inner.lock();
+        command(inner.state.quiet().filter(|_| inner.drains.is_empty())?)
+    }
+
     pub(super) fn read<R>(&self, read: impl FnOnce(&State<T>) -> R) -> R {
         read(&self.inner.lock().state)
     }
@@ -148,7 +159,7 @@ impl<T> QueueCell<T> {
         }
     }
 
-    /// If a drain need not wait for this queue, a number that any arrival or departure would change.
+    /// If a drain need not wait for this queue, a number that any arrival, ack or departure would change.
     /// Otherwise `waker` is woken once it need not.
     pub(super) fn poll_drained(&self, drain: u64, waker: Option<&Waker>) -> Option<u64> {
         let mut inner = self.inner.lock();
@@ -156,7 +167,8 @@ impl<T> QueueCell<T> {
             inner.drains.extend(waker.map(|waker| (drain, waker.clone())));
             return None;
         }
-        Some(inner.state.counts().arrived + inner.state.counts().departed)
+        let counts = inner.state.counts();
+        Some(counts.arrived + counts.acked + counts.departed)
     }
 
     /// Returns the drain's waker, for the caller to drop now that nothing is locked.

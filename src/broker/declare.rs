@@ -2,7 +2,7 @@
 
 use super::Client;
 use super::host::{Host, check_declarable};
-use super::router::with_router;
+use super::router::SpareRouter;
 use super::stats::QueueStats;
 use super::sync::Arc;
 use super::work::Work;
@@ -178,7 +178,9 @@ impl<T: Send + Sync + 'static> Client<T> {
         headers: &(impl HeaderSource + ?Sized),
     ) -> Result<Routes> {
         self.operate(|host, _| {
-            with_router(|it| it.route_with_headers(&host.topology, exchange, key, headers).cloned())
+            SpareRouter::borrow()
+                .route_with_headers(&host.topology, exchange, key, headers)
+                .cloned()
         })
     }
 

@@ -74,7 +74,7 @@ impl<T: Send + Sync + 'static> Broker<T> {
 }
 
 /// Queues are looked at one by one, while handlers move work between them. So one quiet pass proves
-/// nothing; two in a row with no arrival or departure between them do.
+/// nothing; two in a row with no activity between them do.
 struct Drain<'a, T> {
     broker: &'a Shared<T>,
     id: u64,
@@ -120,7 +120,8 @@ impl<'a, T> Drain<'a, T> {
     }
 
     fn report(&self, is_drained: bool) -> DrainReport {
-        let host = self.broker.host.read();
+        // The write lock stops every arrival, so no message can slip behind the scan.
+        let host = self.broker.host.write();
         let mut left: Vec<_> = (host.cells().map(|cell| (cell, cell.stats())))
             .filter(|(_, stats)| stats.ready() + stats.unacked() > 0)
             .map(|(cell, stats)| (cell.name.to_string(), stats))

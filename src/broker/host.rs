@@ -20,7 +20,8 @@ pub(super) struct Host<T> {
     queues: Vec<Option<Arc<QueueCell<T>>>>,
     /// By exchange index.
     exchanges: Vec<ExchangeCounters>,
-    exclusive: BTreeSet<(ConnectionId, QueueId)>,
+    /// The handle is always there; `None` only bounds a range.
+    exclusive: BTreeSet<(ConnectionId, Option<QueueId>)>,
     pub(super) taps: Vec<Tap<T>>,
     pub(super) closed: bool,
 }
@@ -108,8 +109,8 @@ impl<T> Host<T> {
     }
 
     pub(super) fn delete_exclusive(&mut self, connection: ConnectionId, work: &mut Work<T>) {
-        let owned = self.exclusive.iter().filter(|(owner, _)| *owner == connection);
-        for cell in Vec::from_iter(owned.map(|&(_, id)| Arc::clone(self.cell(id)))) {
+        let owned = self.exclusive.range((connection, None)..(connection + 1, None));
+        for cell in Vec::from_iter(owned.filter_map(|&(_, id)| Some(Arc::clone(self.cell(id?))))) {
             self.delete(&cell, work);
         }
     }
@@ -130,7 +131,7 @@ impl<T> Host<T> {
         self.topology.remove_queue(id);
         self.queues[id.index()] = None;
         if let Some(owner) = cell.owner {
-            self.exclusive.remove(&(owner, id));
+            self.exclusive.remove(&(owner, Some(id)));
         }
     }
 }
@@ -148,7 +149,7 @@ impl<T: Send + Sync + 'static> Host<T> {
         if slot.is_none() {
             let (queue, settings) = (self.topology.queue(id)?, self.topology.queue_settings(id)?);
             let cell = slot.insert(QueueCell::new(broker, Some(id), queue, settings, connection));
-            self.exclusive.extend(cell.owner.map(|owner| (owner, id)));
+            self.exclusive.extend(cell.owner.map(|owner| (owner, Some(id))));
         }
         self.cell(id).apply(work, |state, now, _| state.touch(now));
         Ok(())

@@ -35,7 +35,7 @@ impl<T> Shared<T> {
     }
 
     /// Runs an operation, then all that follows from it. The caller holds no lock.
-    #[inline]
+    #[inline(always)]
     pub(super) fn perform<R>(&self, operation: impl FnOnce(&mut Work<T>) -> R) -> R {
         let mut work = Work::new();
         let outcome = operation(&mut work);

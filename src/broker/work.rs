@@ -7,7 +7,7 @@ use std::task::Waker;
 use super::cell::QueueCell;
 use super::host::Host;
 use super::publish::{Parcel, arrival};
-use super::router::with_router;
+use super::router::SpareRouter;
 use super::shared::Shared;
 use super::stats::Discard;
 use super::sync::Arc;
@@ -74,14 +74,23 @@ impl<T> Work<T> {
     }
 
     /// Carries everything out. User code runs last, so that its panic can lose no other message.
-    #[inline]
-    pub(super) fn finish(&mut self, broker: &Shared<T>) {
+    #[inline(always)]
+    pub(super) fn finish(self, broker: &Shared<T>) {
+        if self.upheaval.is_none() && self.effects.woken.is_empty() && self.effects.acked.is_empty()
+        {
+            // Nothing was ever added, so there is nothing to free, and dropping is not free.
+            std::mem::forget(self);
+        } else {
+            self.carry_out(broker);
+        }
+    }
+
+    #[inline(never)]
+    fn carry_out(mut self, broker: &Shared<T>) {
         if self.upheaval.is_some() {
             self.move_messages(broker);
         }
-        if !self.effects.woken.is_empty() {
-            self.effects.woken.drain(..).for_each(Waker::wake);
-        }
+        self.effects.woken.drain(..).for_each(Waker::wake);
         while let Some(parcel) = self.effects.acked.pop() {
             parcel.conclude(Fate::Acked);
         }
@@ -115,18 +124,16 @@ impl<T> Work<T> {
         for Departure { payload: parcel, size, cause } in messages {
             let letter = dispatch::destination(cause, &settings).and_then(|(reason, exchange)| {
                 let (host, now) = (broker.host.read(), broker.clock.now());
-                let letter = with_router(|router| {
-                    let topology = &host.topology;
-                    dispatch::forward(
-                        &parcel.message,
-                        reason,
-                        exchange,
-                        &origin,
-                        topology,
-                        router,
-                        now,
-                    )
-                })?;
+                let (message, router) = (&parcel.message, &mut SpareRouter::borrow());
+                let letter = dispatch::forward(
+                    message,
+                    reason,
+                    exchange,
+                    &origin,
+                    &host.topology,
+                    router,
+                    now,
+                )?;
                 self.deliver(letter, size, &host)
             });
             let fate = letter.map_or_else(Fate::Discarded, |()| Fate::DeadLettered);

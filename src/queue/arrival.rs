@@ -45,7 +45,10 @@ impl<M> QueueState<M> {
             self.room.release(arrival.size);
         }
         self.expire_head(now, effects);
-        let entry = self.entry(payload, arrival, now);
+        let deadline =
+            now.after_or_never(self.settings.ttl()).min(now.after_or_never(arrival.expiration));
+        self.timed = self.always_timed || deadline != Time::NEVER || (self.timed && self.len() > 0);
+        let entry = self.entry(payload, arrival, deadline);
         if let Some(cause) = self.reason_to_refuse(arrival.size) {
             self.depart(entry, cause, effects);
             return Entered::Refused;
@@ -61,11 +64,8 @@ impl<M> QueueState<M> {
         Entered::Taken
     }
 
-    #[inline]
-    fn entry(&mut self, payload: M, arrival: Arrival, now: Time) -> Entry<M> {
-        let deadline =
-            now.after_or_never(self.settings.ttl()).min(now.after_or_never(arrival.expiration));
-        self.timed = self.always_timed || deadline != Time::NEVER || (self.timed && self.len() > 0);
+    #[inline(always)]
+    pub(super) fn entry(&mut self, payload: M, arrival: Arrival, deadline: Time) -> Entry<M> {
         self.counts.arrived += 1;
         Entry {
             payload,

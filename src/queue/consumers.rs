@@ -80,6 +80,11 @@ impl<M> Consumers<M> {
         self.all.len()
     }
 
+    #[inline]
+    pub(super) fn none_in_line(&self) -> bool {
+        self.in_lines == 0
+    }
+
     pub(super) fn ever_had_one(&self) -> bool {
         self.joined > 0
     }

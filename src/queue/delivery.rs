@@ -179,8 +179,8 @@ impl<M> QueueState<M> {
         Some(behind_offers(&mut self.offered, head))
     }
 
-    #[inline]
-    fn hand_out(&mut self, loan: Loan<M>, auto_ack: bool) -> Handout<M> {
+    #[inline(always)]
+    pub(super) fn hand_out(&mut self, loan: Loan<M>, auto_ack: bool) -> Handout<M> {
         let Entry { redelivered, returns, .. } = loan.entry;
         let hold = if auto_ack {
             self.counts.acked += 1;

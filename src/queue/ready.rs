@@ -55,7 +55,7 @@ impl<M> Ready<M> {
         self.bytes
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn push(&mut self, entry: Entry<M>) {
         self.count_in(&entry).fresh.push_back(entry);
     }
@@ -70,23 +70,29 @@ impl<M> Ready<M> {
         self.lanes[self.top].front()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn pop(&mut self) -> Option<Entry<M>> {
         let lane = &mut self.lanes[self.top];
-        let entry = if lane.returned.is_empty() {
-            lane.fresh.pop_front()?
-        } else {
-            lane.returned.pop_first()?.1
-        };
-        if lane.fresh.is_empty() && lane.fresh.capacity() > KEPT_CAPACITY {
+        let is_usual =
+            self.top == 0 && lane.returned.is_empty() && lane.fresh.capacity() <= KEPT_CAPACITY;
+        let entry = if is_usual { lane.fresh.pop_front() } else { self.pop_and_tidy() }?;
+        self.len -= 1;
+        self.bytes -= u128::from(entry.size);
+        Some(entry)
+    }
+
+    #[inline(never)]
+    fn pop_and_tidy(&mut self) -> Option<Entry<M>> {
+        let lane = &mut self.lanes[self.top];
+        let entry =
+            lane.returned.pop_first().map(|(_, entry)| entry).or_else(|| lane.fresh.pop_front());
+        if lane.fresh.is_empty() {
             lane.fresh.shrink_to(KEPT_CAPACITY);
         }
         while self.top > 0 && self.head().is_none() {
             self.top -= 1;
         }
-        self.len -= 1;
-        self.bytes -= u128::from(entry.size);
-        Some(entry)
+        entry
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = &Entry<M>> {
@@ -94,7 +100,7 @@ impl<M> Ready<M> {
     }
 
     /// Counts an entry as ready, and returns the lane to put it in.
-    #[inline]
+    #[inline(always)]
     fn count_in(&mut self, entry: &Entry<M>) -> &mut Lane<M> {
         let priority = usize::from(entry.priority);
         if priority >= self.lanes.len() {

@@ -36,6 +36,11 @@ impl Room {
         self.reserved_bytes -= u128::from(size);
     }
 
+    #[inline]
+    pub(super) fn nobody_waits(&self) -> bool {
+        self.waiting.is_empty()
+    }
+
     pub(super) fn wake_all<M>(&mut self, effects: &mut Effects<M>) {
         self.waiting.values_mut().for_each(|waiter| effects.wake(&mut waiter.waker));
     }
@@ -101,8 +106,8 @@ impl<M> QueueState<M> {
         }
     }
 
-    #[inline]
-    fn fits(&self, size: u64) -> bool {
+    #[inline(always)]
+    pub(super) fn fits(&self, size: u64) -> bool {
         self.is_within_limits(
             self.ready.len() + self.room.reserved + 1,
             self.ready.bytes() + self.room.reserved_bytes + u128::from(size),

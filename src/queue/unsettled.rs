@@ -32,7 +32,7 @@ impl<M> Unsettled<M> {
         Self { loans: Slab::default(), by_due_time: BTreeSet::new(), issued: 0 }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn insert(&mut self, loan: Loan<M>) -> Tag {
         self.issued += 1;
         let tag = Tag { serial: self.issued, slot: self.loans.insert(None) };
@@ -48,7 +48,7 @@ impl<M> Unsettled<M> {
         self.loans.get(tag.slot).filter(|(held, _)| *held == tag).map(|(_, loan)| loan)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn remove(&mut self, tag: Tag) -> Option<Loan<M>> {
         self.get(tag)?;
         let (_, loan) = self.loans.remove(tag.slot)?;

@@ -144,7 +144,21 @@ impl<T> Consumer<T> {
         std::iter::from_fn(|| self.try_recv().ok().flatten())
     }
 
+    #[inline(always)]
     fn poll_one(&mut self, waker: Option<&Waker>) -> Poll<Result<Delivery<T>>> {
+        let link = &self.link;
+        let quietly = link.cell.quietly(|mut queue| {
+            Some(queue.receive(self.id)?.map(|handout| link.accept(handout, queue.state())))
+        });
+        match quietly {
+            Some(Some(received)) => Poll::Ready(Ok(received.open())),
+            Some(None) if waker.is_none() => Poll::Pending,
+            _ => self.poll_busy_one(waker),
+        }
+    }
+
+    #[inline(never)]
+    fn poll_busy_one(&mut self, waker: Option<&Waker>) -> Poll<Result<Delivery<T>>> {
         self.poll(waker, |first, _| first).map_ok(Received::open)
     }
 

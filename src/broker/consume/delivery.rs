@@ -106,7 +106,7 @@ impl<T> Delivery<T> {
 
     #[inline]
     fn settle(&mut self, verdict: Verdict) -> Result<()> {
-        self.surrender(verdict)?.map_or(Ok(()), |(link, tag)| link.settle(&mut [tag], verdict))
+        self.surrender(verdict)?.map_or(Ok(()), |(link, tag)| link.settle_one(tag, verdict))
     }
 
     /// Takes the claim out, for the caller to settle. There is none if nothing needs doing.

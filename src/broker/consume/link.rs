@@ -8,7 +8,7 @@ use crate::broker::publish::Parcel;
 use crate::broker::sync::Arc;
 use crate::broker::work::Fate;
 use crate::error::{Error, ErrorKind, Result};
-use crate::queue::{Ending, Handout, Hold, Tag, Verdict};
+use crate::queue::{Ending, Handout, Hold, Quiet, Tag, Verdict};
 use crate::topology::QueueKind;
 
 pub(super) struct Link<T> {
@@ -33,7 +33,7 @@ impl<T> Link<T> {
         Arc::new(Self { client: client.duplicate(), cell: Arc::clone(cell) })
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn accept(
         self: &Arc<Self>,
         handout: Handout<Parcel<T>>,
@@ -52,6 +52,18 @@ impl<T> Link<T> {
     }
 
     #[inline]
+    pub(super) fn settle_one(&self, tag: Tag, verdict: Verdict) -> Result<()> {
+        let ack = |queue: Quiet<'_, _>| {
+            self.client.check_channel_open().ok().and_then(|()| queue.ack(tag))
+        };
+        match (verdict == Verdict::Ack).then(|| self.cell.quietly(ack)).flatten() {
+            Some(parcel) => drop(parcel.conclude(Fate::Acked)),
+            None => self.settle(&mut [tag], verdict)?,
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
     pub(super) fn settle(&self, tags: &mut [Tag], verdict: Verdict) -> Result<()> {
         self.client.shared.perform(|work| {
             self.cell.apply(work, |state, now, effects| {
@@ -90,7 +102,7 @@ impl<T> Link<T> {
 
 impl<T> Received<T> {
     /// Finishes the delivery, now that nothing is locked.
-    #[inline]
+    #[inline(always)]
     pub(super) fn open(self) -> Delivery<T> {
         let Self { parcel, claim, redelivered, returns, shows_count } = self;
         let mut message = parcel.conclude(Fate::Acked);

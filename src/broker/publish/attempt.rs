@@ -12,7 +12,7 @@ use super::{Parcel, Publication, PublishError, Published, arrival};
 use crate::broker::Client;
 use crate::broker::cell::{QueueCell, State};
 use crate::broker::host::Host;
-use crate::broker::router::with_router;
+use crate::broker::router::SpareRouter;
 use crate::broker::sync::Arc;
 use crate::broker::trace::event;
 use crate::broker::waiting::{block_for, suspend};
@@ -93,14 +93,17 @@ impl<'a, T> Attempt<'a, T> {
         let client = self.client;
         let progress = client.shared.perform(|work| {
             let host = client.shared.host.read();
-            let progress = match self.router.take() {
-                Some(router) => {
-                    let progress = self.route_and_enter(&host, router, waker, work);
-                    self.router = Some(router);
-                    progress
+            let mut spare;
+            let mut own = self.router.take();
+            let router: &mut Router = match &mut own {
+                Some(router) => router,
+                None => {
+                    spare = SpareRouter::borrow();
+                    &mut spare
                 }
-                None => with_router(|router| self.route_and_enter(&host, router, waker, work)),
             };
+            let progress = self.route_and_enter(&host, router, waker, work);
+            self.router = own;
             if progress.is_ready() {
                 self.leave_line(work);
             }
@@ -112,7 +115,7 @@ impl<'a, T> Attempt<'a, T> {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn route_and_enter(
         &mut self,
         host: &Host<T>,
@@ -141,8 +144,23 @@ impl<'a, T> Attempt<'a, T> {
     }
 
     /// The common case needs no reservation: it checks and enters under one lock.
-    #[inline]
+    #[inline(always)]
     fn enter_one(
+        &mut self,
+        cell: &Arc<QueueCell<T>>,
+        waker: Option<&Waker>,
+        work: &mut Work<T>,
+    ) -> Poll<Result<Result<()>>> {
+        let arrival = self.arrival;
+        if cell.quietly(|queue| queue.enqueue(arrival, false, || self.take_marked())).is_some() {
+            self.taken = 1;
+            return Poll::Ready(Ok(Ok(())));
+        }
+        self.enter_busy_one(cell, waker, work)
+    }
+
+    #[inline(never)]
+    fn enter_busy_one(
         &mut self,
         cell: &Arc<QueueCell<T>>,
         waker: Option<&Waker>,
@@ -174,6 +192,9 @@ impl<'a, T> Attempt<'a, T> {
         let size = self.arrival.size;
         let waiting_queues = || routes.iter().map(|id| host.cell(id)).filter(|cell| cell.waits);
         for (reserved, cell) in waiting_queues().enumerate() {
+            if cell.quietly(|queue| queue.reserve(size)).is_some() {
+                continue;
+            }
             let room = cell.apply(work, |state, _, effects| {
                 self.poll_room(cell, state, waker, effects).map_ok(|()| state.reserve(size))
             });
@@ -199,6 +220,11 @@ impl<'a, T> Attempt<'a, T> {
         work.feed_taps(host, &parcel.message);
         let mut outcome = Ok(());
         for cell in routes.iter().map(|id| host.cell(id)) {
+            if cell.quietly(|queue| queue.enqueue(arrival, cell.waits, || parcel.clone())).is_some()
+            {
+                self.taken += 1;
+                continue;
+            }
             let admission = if cell.waits { Admission::Reserved } else { Admission::Forced };
             let entered =
                 cell.apply_timed(arrival.expiration.is_some(), work, |state, now, effects| {
@@ -249,7 +275,7 @@ impl<'a, T> Attempt<'a, T> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn leave_line(&mut self, work: &mut Work<T>) {
         if let Some(cell) = self.line.take() {
             self.client.shared.blocked.lock().remove(&self.ticket);
@@ -257,7 +283,7 @@ impl<'a, T> Attempt<'a, T> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn take_marked(&mut self) -> Parcel<T> {
         let mut parcel = self.parcel.take().expect(HELD);
         parcel.message.mark_published(self.exchange);
@@ -281,7 +307,7 @@ impl<'a, T> Attempt<'a, T> {
         Err(Error::new(ErrorKind::Overflow, format!("queue {:?} is full", cell.name)))
     }
 
-    #[inline]
+    #[inline(always)]
     fn succeed(&mut self) -> Published {
         if let Some(parcel) = self.parcel.take().filter(|_| self.taken == 0) {
             let reason = DiscardReason::Unroutable;

@@ -188,14 +188,15 @@ fn compare_words(pattern: &str, key: &[&str], wildcards: bool) -> Option<(Distan
     Some((distance, mismatch))
 }
 
-/// From a fifth of [`WRONG`] for a change of case, to a little over it for nothing in common.
+/// From a fifth of [`WRONG`] for a change of case, to just under it for nothing in common: a
+/// wrong word explains more than a missing one.
 fn word_distance(a: &str, b: &str) -> Distance {
     let same = |(x, y): &(u8, u8)| x.eq_ignore_ascii_case(y);
     let prefix = a.bytes().zip(b.bytes()).take_while(same).count();
     let suffix = a.bytes().rev().zip(b.bytes().rev()).take_while(same).count();
     let shared = (prefix + suffix).min(a.len()).min(b.len());
     let longest = a.len().max(b.len()).max(1);
-    WRONG / 5 + WRONG * (longest - shared) as Distance / longest as Distance
+    WRONG / 5 + WRONG * 3 / 4 * (longest - shared) as Distance / longest as Distance
 }
 
 fn compare_headers(arguments: &Headers, headers: &Headers) -> Option<(Distance, Mismatch)> {

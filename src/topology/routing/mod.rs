@@ -56,7 +56,7 @@ impl Topology {
     }
 
     /// The id of an exchange that takes publishes. `likely` is tried before the name is hashed.
-    #[inline]
+    #[inline(always)]
     pub(super) fn entrance(&self, name: &str, likely: u32) -> Result<u32> {
         let id = match self.exchanges.get(likely) {
             Some(entry) if same_text(entry.exchange.name(), name) => likely,

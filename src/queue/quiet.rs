@@ -1,0 +1,74 @@
+//! The fast path: commands on a queue that nobody waits for and that has no deadline.
+//!
+//! Invariant: on a quiet queue each command here does what the general one would, and that would
+//! have no effects. So the caller needs no clock and no worklist.
+
+use super::entry::Entry;
+use super::unsettled::Loan;
+use super::{Arrival, ConsumerId, Handout, QueueState, Tag, Time};
+
+/// A queue that is known to be quiet.
+pub(crate) struct Quiet<'a, M>(&'a mut QueueState<M>);
+
+impl<M> QueueState<M> {
+    #[inline(always)]
+    pub(crate) fn quiet(&mut self) -> Option<Quiet<'_, M>> {
+        let is_quiet = !self.timed
+            && self.ending.is_none()
+            && self.offered.is_empty()
+            && self.consumers.none_in_line()
+            && self.room.nobody_waits();
+        is_quiet.then_some(Quiet(self))
+    }
+}
+
+impl<M> Quiet<'_, M> {
+    #[inline(always)]
+    pub(crate) fn state(&self) -> &QueueState<M> {
+        self.0
+    }
+
+    /// Reserves room, if there is any.
+    #[inline(always)]
+    pub(crate) fn reserve(self, size: u64) -> Option<()> {
+        self.0.fits(size).then(|| self.0.reserve(size))
+    }
+
+    /// Enqueues a message that has no deadline, if it fits or has a reservation.
+    #[inline(always)]
+    pub(crate) fn enqueue(
+        self,
+        arrival: Arrival,
+        is_reserved: bool,
+        payload: impl FnOnce() -> M,
+    ) -> Option<()> {
+        if arrival.expiration.is_some() || !(is_reserved || self.0.fits(arrival.size)) {
+            return None;
+        }
+        if is_reserved {
+            self.0.room.release(arrival.size);
+        }
+        let entry = self.0.entry(payload(), arrival, Time::NEVER);
+        self.0.ready.push(entry);
+        Some(())
+    }
+
+    /// What an on-demand consumer receives. `None` for any other.
+    #[inline(always)]
+    pub(crate) fn receive(&mut self, id: ConsumerId) -> Option<Option<Handout<M>>> {
+        let may_serve = self.0.consumers.may_serve(id);
+        let consumer =
+            self.0.consumers.get_mut(id).filter(|it| may_serve && it.terms.prefetch.is_none())?;
+        let (channel, auto_ack) = (consumer.channel, consumer.terms.auto_ack);
+        let loan = |entry: Entry<M>| Loan { entry, channel, borrower: None, due: Time::NEVER };
+        Some(self.0.ready.pop().map(|entry| self.0.hand_out(loan(entry), auto_ack)))
+    }
+
+    /// Acks a delivery that counts against no prefetch, and returns its payload.
+    #[inline(always)]
+    pub(crate) fn ack(self, tag: Tag) -> Option<M> {
+        self.0.unsettled.get(tag).filter(|loan| loan.borrower.is_none())?;
+        self.0.counts.acked += 1;
+        Some(self.0.unsettled.remove(tag)?.entry.payload)
+    }
+}
