@@ -203,3 +203,8 @@ fn control_characters_stay_escaped() {
     assert!(text.split('\n').all(|line| !line.contains(char::is_control)), "{text:?}");
     assert!(text.lines().skip(1).all(|line| line.starts_with("  ")), "{text}");
 }
+
+#[test]
+fn an_unrelated_word_is_wrong_and_not_missing() {
+    key_mismatch("cellar.#", "hall.temperature", r#"word 1 is "hall", not "cellar""#);
+}

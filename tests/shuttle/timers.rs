@@ -105,3 +105,16 @@ fn an_idle_queue_expires_unless_a_consumer_comes_first() {
         Ok(())
     });
 }
+
+#[test]
+fn a_drains_report_misses_no_message_that_is_changing_queues() {
+    explore(|| {
+        let expiring = Queue::new("q").ttl(TICK).dead_letter_queue("dead");
+        let (bus, clock) = timed_bus([Queue::new("dead"), expiring])?;
+        send(&bus, "q", 1)?;
+        let ticker = tick(&bus, &clock);
+        assert_ne!(bus.try_drain()?.messages_left(), 0);
+        ticker.join();
+        Ok(())
+    });
+}
