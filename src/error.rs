@@ -57,6 +57,8 @@ pub enum ErrorKind {
     QueueDeleted,
     /// The broker, connection or channel has been closed (320).
     Closed,
+    /// A file cannot be parsed (502).
+    Malformed,
 }
 
 impl Error {
@@ -93,6 +95,7 @@ impl Error {
             ErrorKind::NotFound | ErrorKind::QueueDeleted => 404,
             ErrorKind::ResourceLocked => 405,
             ErrorKind::PreconditionFailed | ErrorKind::LimitExceeded => 406,
+            ErrorKind::Malformed => 502,
             ErrorKind::Overflow | ErrorKind::WouldBlock | ErrorKind::TimedOut => 506,
             ErrorKind::NotImplemented => 540,
         }

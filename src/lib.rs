@@ -29,6 +29,8 @@
 
 mod broker;
 mod collections;
+#[cfg(feature = "definitions")]
+mod definitions;
 mod dispatch;
 mod error;
 mod limits;
@@ -42,12 +44,16 @@ pub use broker::{
     Delivery, Discard, DrainReport, ExchangeStats, ManualClock, Publication, PublishError,
     Published, Publisher, QueueStats, Receipt, Settlement,
 };
+#[cfg(feature = "definitions")]
+pub use definitions::{Definitions, Export, Problem, ProblemKind, ReadOptions};
 pub use dispatch::{DiscardReason, Discards};
 pub use error::{Error, ErrorKind, Result};
 pub use matcher::{HeadersMatcher, MatchMode, MatchScratch, Matches, TopicMatcher};
 pub use message::{
     Array, Death, DeathReason, HeaderSource, Headers, HeadersIter, Message, Table, Value, ValueRef,
 };
+#[cfg(feature = "policies")]
+pub use topology::{ApplyTo, Operation, Permissions, Policy};
 pub use topology::{
     Binding, Destination, Exchange, ExchangeKind, Explanation, Fallback, Mismatch, NearMiss,
     Overflow, Queue, QueueId, QueueKind, QueueSettings, Retry, Router, Routes, RoutesIter,

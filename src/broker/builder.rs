@@ -75,6 +75,8 @@ impl<T: Send + Sync + 'static> BrokerBuilder<T> {
         let queues = Vec::from_iter(self.topology.queues().map(|(id, _)| id));
         let broker = self.build_without_queues();
         broker.change(|host, work| {
+            #[cfg(feature = "policies")]
+            host.topology.policies().try_for_each(|policy| broker.check_enforceable(policy))?;
             queues.into_iter().try_for_each(|id| {
                 let limit = host.topology.queue_settings(id)?.max_length_bytes();
                 check_measurable(&broker.shared, host.topology.queue(id)?.name(), limit)?;

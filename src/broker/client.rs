@@ -9,6 +9,17 @@ use super::work::Work;
 use crate::error::{Error, ErrorKind, Result};
 use crate::queue::ChannelId;
 
+/// Fails unless the client's user may do an [`Operation`](crate::Operation). Without the `policies`
+/// feature there are no users, and this is no code at all.
+macro_rules! authorize {
+    ($client:expr, $host:expr, $($operation:tt)+) => {
+        #[cfg(feature = "policies")]
+        $client.authorize(&$host.topology, crate::Operation::$($operation)+)?;
+    };
+}
+
+pub(super) use authorize;
+
 /// The operations of an AMQP client: declare, bind, publish and consume.
 ///
 /// You never make one. A [`Broker`](crate::Broker) and a [`Channel`](crate::Channel) both

@@ -1,6 +1,7 @@
 //! A client's operations on exchanges, queues and bindings.
 
 use super::Client;
+use super::client::authorize;
 use super::host::{Host, check_declarable};
 use super::router::SpareRouter;
 use super::stats::QueueStats;
@@ -30,7 +31,10 @@ impl<T: Send + Sync + 'static> Client<T> {
     /// # Errors
     /// As [`Topology::declare_exchange`].
     pub fn declare_exchange(&self, exchange: Exchange) -> Result<()> {
-        self.change(|host, _| host.declare_exchange(exchange))
+        self.change(|host, _| {
+            authorize!(self, host, DeclareExchange(&exchange));
+            host.declare_exchange(exchange)
+        })
     }
 
     /// The declaration of an exchange: AMQP's passive declare.
@@ -38,7 +42,10 @@ impl<T: Send + Sync + 'static> Client<T> {
     /// # Errors
     /// As [`Topology::exchange`].
     pub fn check_exchange(&self, name: &str) -> Result<Exchange> {
-        self.operate(|host, _| host.topology.exchange(name).cloned())
+        self.operate(|host, _| {
+            authorize!(self, host, CheckExchange(name));
+            host.topology.exchange(name).cloned()
+        })
     }
 
     /// Deletes an exchange. Returns whether it existed.
@@ -46,7 +53,10 @@ impl<T: Send + Sync + 'static> Client<T> {
     /// # Errors
     /// As [`Topology::delete_exchange`].
     pub fn delete_exchange(&self, name: &str) -> Result<bool> {
-        self.change(|host, _| host.topology.delete_exchange(name))
+        self.change(|host, _| {
+            authorize!(self, host, DeleteExchange(name));
+            host.topology.delete_exchange(name)
+        })
     }
 
     /// Deletes an exchange that is the source of no binding. Returns whether it existed.
@@ -54,7 +64,10 @@ impl<T: Send + Sync + 'static> Client<T> {
     /// # Errors
     /// As [`Topology::delete_exchange_if_unused`].
     pub fn delete_exchange_if_unused(&self, name: &str) -> Result<bool> {
-        self.change(|host, _| host.topology.delete_exchange_if_unused(name))
+        self.change(|host, _| {
+            authorize!(self, host, DeleteExchange(name));
+            host.topology.delete_exchange_if_unused(name)
+        })
     }
 
     /// Declares a queue. For the name that an unnamed one was given, see
@@ -75,6 +88,8 @@ impl<T: Send + Sync + 'static> Client<T> {
         let parts = retry.expand()?;
         self.change(|host, work| {
             parts.queues.iter().try_for_each(|queue| self.vet(host, queue))?;
+            #[cfg(feature = "policies")]
+            self.authorize_all(&host.topology, &parts.exchanges, &parts.bindings)?;
             let names = parts.exchanges.iter().map(Exchange::name);
             let new: Vec<_> =
                 names.filter(|name| host.topology.find_exchange(name).is_none()).collect();
@@ -95,6 +110,7 @@ impl<T: Send + Sync + 'static> Client<T> {
     /// [`ErrorKind::NotFound`] if the queue is undeclared.
     pub fn check_queue(&self, name: &str) -> Result<QueueStats> {
         self.operate(|host, work| {
+            authorize!(self, host, CheckQueue(name));
             let cell = self.reach(host, name)?;
             cell.apply(work, |state, now, _| state.touch(now));
             Ok(cell.stats())
@@ -115,6 +131,7 @@ impl<T: Send + Sync + 'static> Client<T> {
     /// [`ErrorKind::NotFound`] if the queue is undeclared.
     pub fn purge(&self, queue: &str) -> Result<u64> {
         self.operate(|host, work| {
+            authorize!(self, host, Purge(queue));
             Ok(self.reach(host, queue)?.apply(work, |state, _, effects| state.purge(effects)))
         })
     }
@@ -142,6 +159,7 @@ impl<T: Send + Sync + 'static> Client<T> {
     /// As [`Topology::bind`].
     pub fn bind(&self, binding: Binding) -> Result<bool> {
         self.change(|host, _| {
+            authorize!(self, host, Bind(&binding));
             self.check_destination(host, &binding)?;
             host.topology.bind(binding)
         })
@@ -153,6 +171,7 @@ impl<T: Send + Sync + 'static> Client<T> {
     /// As [`Topology::unbind`].
     pub fn unbind(&self, binding: &Binding) -> Result<bool> {
         self.change(|host, _| {
+            authorize!(self, host, Unbind(binding));
             self.check_destination(host, binding)?;
             host.topology.unbind(binding)
         })
@@ -178,6 +197,7 @@ impl<T: Send + Sync + 'static> Client<T> {
         headers: &(impl HeaderSource + ?Sized),
     ) -> Result<Routes> {
         self.operate(|host, _| {
+            authorize!(self, host, Publish(exchange, key));
             SpareRouter::borrow()
                 .route_with_headers(&host.topology, exchange, key, headers)
                 .cloned()
@@ -198,6 +218,7 @@ impl<T: Send + Sync + 'static> Client<T> {
 
     /// The checks that a broker adds to a topology's.
     fn vet(&self, host: &Host<T>, queue: &Queue) -> Result<()> {
+        authorize!(self, host, DeclareQueue(queue));
         self.check_not_locked(host.find(queue.name()))?;
         check_declarable(&self.shared, queue)
     }
@@ -211,6 +232,7 @@ impl<T: Send + Sync + 'static> Client<T> {
 
     fn delete(&self, name: &str, condition: Option<DeleteIf>) -> Result<u64> {
         self.change(|host, work| {
+            authorize!(self, host, DeleteQueue(name));
             let Some(cell) = host.find(name).map(Arc::clone) else {
                 return host.topology.delete_queue(name).map(|_| 0);
             };

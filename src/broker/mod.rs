@@ -8,6 +8,8 @@ mod consume;
 mod declare;
 mod drain;
 mod host;
+#[cfg(feature = "policies")]
+mod policies;
 mod publish;
 mod router;
 mod scope;

@@ -24,6 +24,8 @@ pub(super) struct ChannelScope<T> {
     /// so a call either fails, or leaves something that the visit finds.
     closed: AtomicBool,
     queues: Mutex<Members<QueueCell<T>>>,
+    #[cfg(feature = "policies")]
+    pub(super) permissions: Option<Arc<crate::Permissions>>,
 }
 
 impl<T> ChannelScope<T> {
@@ -84,7 +86,7 @@ impl<M> Members<M> {
     }
 }
 
-/// A scope for exclusive queues, and the source of [`Channel`]s.
+/// A scope for exclusive queues and a user's permissions, and the source of [`Channel`]s.
 ///
 /// Closing or dropping it closes its channels and deletes its exclusive queues. Unlike in RabbitMQ,
 /// a refused call closes nothing.
@@ -93,6 +95,8 @@ pub struct Connection<T> {
     shared: Arc<Shared<T>>,
     id: ConnectionId,
     channels: Mutex<Members<ChannelScope<T>>>,
+    #[cfg(feature = "policies")]
+    pub(super) permissions: Option<Arc<crate::Permissions>>,
 }
 
 /// A scope for consumers and unsettled deliveries, with every operation of a [`Client`].
@@ -129,7 +133,13 @@ impl<T: Send + Sync + 'static> Broker<T> {
             return Err(broker_closed());
         }
         let (shared, id) = (Arc::clone(&self.shared), self.shared.next_id());
-        Ok(Connection { shared, id, channels: Mutex::default() })
+        Ok(Connection {
+            shared,
+            id,
+            channels: Mutex::default(),
+            #[cfg(feature = "policies")]
+            permissions: None,
+        })
     }
 }
 
@@ -141,6 +151,8 @@ impl<T> Connection<T> {
             connection: self.id,
             closed: AtomicBool::new(false),
             queues: Mutex::default(),
+            #[cfg(feature = "policies")]
+            permissions: self.permissions.clone(),
         });
         self.channels.lock().add(&scope);
         Channel(Client { shared: Arc::clone(&self.shared), scope: Some(scope) })

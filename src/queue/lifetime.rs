@@ -13,6 +13,23 @@ impl<M> QueueState<M> {
         self.settle(&mut self.unsettled.overdue(now), Verdict::Dropped, now, effects);
     }
 
+    /// Takes new settings. Messages that are already here keep their deadlines.
+    #[cfg(feature = "policies")]
+    pub(crate) fn reconfigure(
+        &mut self,
+        settings: crate::QueueSettings,
+        now: Time,
+        effects: &mut Effects<M>,
+    ) {
+        if settings.expires() != self.settings.expires() {
+            self.touch(now);
+        }
+        self.always_timed |= super::has_timers(&settings);
+        self.timed |= self.always_timed;
+        self.settings = settings.into();
+        self.rebalance(now, effects);
+    }
+
     /// Counts as a use of the queue, which puts off its expiry.
     pub(crate) fn touch(&mut self, now: Time) {
         self.last_used = now;

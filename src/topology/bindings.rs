@@ -24,15 +24,19 @@ impl Topology {
     ///   headers exchange.
     /// - [`LimitExceeded`](crate::ErrorKind::LimitExceeded) for a name or key over 255 bytes.
     pub fn bind(&mut self, binding: Binding) -> Result<bool> {
-        check(&binding)?;
+        self.bind_borrowed(&binding)
+    }
+
+    pub(crate) fn bind_borrowed(&mut self, binding: &Binding) -> Result<bool> {
+        check(binding)?;
         let source = self.exchanges.require(binding.source())?;
         let endpoint = match binding.destination() {
             Destination::Queue(name) => Endpoint::Queue(self.destination_queue(name)?),
             Destination::Exchange(name) => Endpoint::Exchange(self.exchanges.require(name)?),
         };
         let table = &mut self.exchanges[source].table;
-        let rule = table.intern_rule(&binding).map_err(|error| error.about(&binding))?;
-        let label = self.labels.acquire(table.label_of(&binding));
+        let rule = table.intern_rule(binding).map_err(|error| error.about(binding))?;
+        let label = self.labels.acquire(table.label_of(binding));
         if !table.insert(rule, Target { endpoint, label }) {
             self.labels.release(label);
             return Ok(false);

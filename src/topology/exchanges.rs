@@ -68,7 +68,11 @@ impl Topology {
     /// - [`LimitExceeded`](crate::ErrorKind::LimitExceeded) for a name over 255 bytes.
     pub fn declare_exchange(&mut self, exchange: Exchange) -> Result<()> {
         if self.vet_exchange(&exchange)?.is_none() {
-            self.exchanges.insert(ExchangeEntry::new(exchange));
+            let entry = ExchangeEntry::new(exchange);
+            #[cfg(feature = "policies")]
+            let entry =
+                ExchangeEntry { alternate: self.policies.alternate_for(&entry.exchange), ..entry };
+            self.exchanges.insert(entry);
             self.version = Version::fresh();
         }
         Ok(())
@@ -92,6 +96,8 @@ impl Topology {
             refuse_reserved(ExchangeEntry::NOUN, exchange.name())?;
         }
         exchange.validate()?;
+        #[cfg(feature = "policies")]
+        self.policies.admit(exchange.name())?;
         existing
             .iter()
             .try_for_each(|&id| self.exchanges[id].exchange.check_equivalent(exchange))?;
@@ -106,6 +112,14 @@ impl Topology {
     pub fn exchange(&self, name: &str) -> Result<&Exchange> {
         check_not_default(name, "declared, even passively")?;
         Ok(&self.exchanges[self.exchanges.require(name)?].exchange)
+    }
+
+    /// The name of the alternate in force on an exchange, by its argument or else by its policy.
+    ///
+    /// # Errors
+    /// [`NotFound`](crate::ErrorKind::NotFound) if the exchange is undeclared.
+    pub fn alternate_of(&self, exchange: &str) -> Result<Option<&str>> {
+        Ok(self.exchanges[self.exchanges.require(exchange)?].alternate.as_deref())
     }
 
     /// Every exchange, the built-in ones included.

@@ -10,6 +10,8 @@ mod queues;
 mod registry;
 mod retry;
 mod routing;
+#[cfg(feature = "policies")]
+mod rules;
 mod version;
 
 use std::collections::HashSet;
@@ -22,6 +24,10 @@ pub use explain::{Explanation, Fallback, Mismatch, NearMiss, Visit};
 pub use queues::QueueId;
 pub use retry::Retry;
 pub use routing::{Router, Routes, RoutesIter};
+#[cfg(feature = "definitions")]
+pub(crate) use rules::check_policy_key;
+#[cfg(feature = "policies")]
+pub use rules::{ApplyTo, Operation, Permissions, Policy};
 
 use exchanges::ExchangeEntry;
 use labels::Labels;
@@ -57,6 +63,8 @@ pub struct Topology {
     /// For each queue index, how many queues that had it have been deleted.
     generations: Vec<u32>,
     labels: Labels,
+    #[cfg(feature = "policies")]
+    policies: rules::Policies,
     /// How many queue names have been made up.
     generated_names: u64,
     version: Version,
@@ -70,6 +78,8 @@ impl Topology {
             queues: Registry::default(),
             generations: Vec::new(),
             labels: Labels::default(),
+            #[cfg(feature = "policies")]
+            policies: rules::Policies::default(),
             generated_names: 0,
             version: Version::fresh(),
         }
@@ -90,6 +100,10 @@ impl PartialEq for Topology {
         ) -> bool {
             a.collect::<HashSet<_>>() == b.collect()
         }
+        #[cfg(feature = "policies")]
+        if !self.policies().eq(other.policies()) {
+            return false;
+        }
         same(self.exchanges(), other.exchanges())
             && same(self.queues().map(|(_, it)| it), other.queues().map(|(_, it)| it))
             && same(self.bindings(), other.bindings())
@@ -100,7 +114,10 @@ impl Eq for Topology {}
 
 impl fmt::Debug for Topology {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Topology")
+        let mut fields = f.debug_struct("Topology");
+        #[cfg(feature = "policies")]
+        fields.field("policies", &Vec::from_iter(self.policies()));
+        fields
             .field("exchanges", &Vec::from_iter(self.exchanges()))
             .field("queues", &Vec::from_iter(self.queues().map(|(_, queue)| queue)))
             .field("bindings", &Vec::from_iter(self.bindings()))

@@ -1,5 +1,6 @@
 //! Declaring, finding and deleting queues, and the handles that stand for them.
 
+use std::borrow::Cow;
 use std::num::NonZeroU32;
 
 use super::binding_table::Endpoint;
@@ -65,8 +66,9 @@ impl Topology {
             return Ok(id);
         }
         if queue.name().is_empty() {
+            let name = self.name_for(&queue).into_owned();
+            queue = queue.renamed(name);
             self.generated_names += 1;
-            queue = queue.renamed(format!("{RESERVED_PREFIX}gen-{}", self.generated_names));
         }
         let index = self.queues.insert(QueueEntry { queue, incoming: SmallSet::default() });
         if index as usize == self.generations.len() {
@@ -85,7 +87,17 @@ impl Topology {
                 refuse_reserved(QueueEntry::NOUN, queue.name()).and(queue.settings().map(drop))?
             }
         }
+        #[cfg(feature = "policies")]
+        self.policies.admit(&self.name_for(queue))?;
         Ok(existing)
+    }
+
+    /// The name that a queue would have if it were declared now.
+    pub(crate) fn name_for<'q>(&self, queue: &'q Queue) -> Cow<'q, str> {
+        match queue.name() {
+            "" => format!("{RESERVED_PREFIX}gen-{}", self.generated_names + 1).into(),
+            name => name.into(),
+        }
     }
 
     /// The handle of a queue: AMQP's passive declare.
@@ -110,12 +122,18 @@ impl Topology {
         }
     }
 
-    /// The settings in force on a queue.
+    /// The settings in force on a queue: its arguments, under its policy if it has one.
     ///
     /// # Errors
     /// [`NotFound`](ErrorKind::NotFound) if the handle is stale.
     pub fn queue_settings(&self, id: QueueId) -> Result<QueueSettings> {
-        self.queue(id)?.settings()
+        let queue = self.queue(id)?;
+        let settings = queue.settings()?;
+        #[cfg(feature = "policies")]
+        if let Some(policy) = self.policies.for_queue(queue.name(), settings.kind()).next() {
+            return Ok(settings.under_policy(policy.definition()));
+        }
+        Ok(settings)
     }
 
     /// The names of the queues in `routes`, sorted.

@@ -13,6 +13,7 @@ pub use options::ConsumerOptions;
 
 use self::link::{Link, Received};
 use super::Client;
+use super::client::authorize;
 use super::sync::Arc;
 #[cfg(doc)]
 use crate::ErrorKind;
@@ -35,7 +36,10 @@ impl<T: Send + Sync + 'static> Client<T> {
     /// # Errors
     /// As [`consume`](Self::consume); [`ErrorKind::AccessRefused`] if it cannot be exclusive.
     pub fn consume_with(&self, queue: &str, options: ConsumerOptions) -> Result<Consumer<T>> {
-        self.operate(|host, work| Consumer::start(self, self.reach(host, queue)?, options, work))
+        self.operate(|host, work| {
+            authorize!(self, host, Consume(queue));
+            Consumer::start(self, self.reach(host, queue)?, options, work)
+        })
     }
 
     /// Receives a copy of every message that `exchange` routes by `key`, from now until the consumer
@@ -49,9 +53,12 @@ impl<T: Send + Sync + 'static> Client<T> {
     pub fn subscribe(&self, exchange: &str, key: &str) -> Result<Consumer<T>> {
         self.change(|host, work| {
             let private = Queue::new("").transient().exclusive().auto_delete();
+            let binding = Binding::new(exchange, host.topology.name_for(&private)).key(key);
+            authorize!(self, host, Bind(&binding));
+            authorize!(self, host, Consume(binding.destination().name()));
             let id = self.declare_in(host, private, work)?;
             let cell = Arc::clone(host.cell(id));
-            (host.topology.bind(Binding::new(exchange, &*cell.name).key(key)))
+            (host.topology.bind(binding))
                 .and_then(|_| Consumer::start(self, &cell, ConsumerOptions::new().auto_ack(), work))
                 .inspect_err(|_| host.delete(&cell, work))
         })
@@ -75,6 +82,7 @@ impl<T: Send + Sync + 'static> Client<T> {
 
     fn pull(&self, queue: &str, auto_ack: bool) -> Result<Option<Delivery<T>>> {
         let received = self.operate(|host, work| {
+            authorize!(self, host, Consume(queue));
             let link = Link::new(self, self.reach(host, queue)?);
             link.cell.apply(work, |state, now, effects| {
                 self.check_channel_open()?;

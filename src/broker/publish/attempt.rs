@@ -11,6 +11,7 @@ use std::time::Duration;
 use super::{Parcel, Publication, PublishError, Published, arrival};
 use crate::broker::Client;
 use crate::broker::cell::{QueueCell, State};
+use crate::broker::client::authorize;
 use crate::broker::host::Host;
 use crate::broker::router::SpareRouter;
 use crate::broker::sync::Arc;
@@ -125,6 +126,7 @@ impl<'a, T> Attempt<'a, T> {
     ) -> Poll<Result<()>> {
         self.client.check_open(host)?;
         let message = &self.parcel.as_ref().expect(HELD).message;
+        authorize!(self.client, host, Publish(self.exchange, message.key()));
         message.check_properties()?;
         let exchange = router.enter(&host.topology, self.exchange)?;
         let keys = Keys::of(message.key(), message.headers())?;

@@ -1,7 +1,8 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::{RESERVED_PREFIX, check_argument_names, check_same, check_same_argument, short_text};
+use super::values::Rule;
+use super::{RESERVED_PREFIX, check_argument_names, check_same, check_same_argument};
 use crate::error::{Error, Result};
 use crate::limits::check_length;
 use crate::message::{Headers, Value};
@@ -166,11 +167,14 @@ impl Exchange {
                     return Err(Error::precondition_failed(text));
                 }
             }
-            check_argument_names(&self.arguments)?;
-            self.arguments.get(ALTERNATE).map(|name| short_text(ALTERNATE, name)).transpose()?;
-            Ok(())
+            self.check_arguments()
         };
         check().map_err(|error| self.blame(error))
+    }
+
+    pub(crate) fn check_arguments(&self) -> Result<()> {
+        check_argument_names(&self.arguments)?;
+        self.arguments.get(ALTERNATE).map_or(Ok(()), |name| Rule::Name.check(ALTERNATE, name))
     }
 
     pub(crate) fn check_equivalent(&self, declared: &Self) -> Result<()> {

@@ -4,6 +4,7 @@ mod binding;
 mod exchange;
 mod queue;
 mod settings;
+pub(super) mod values;
 
 use std::fmt::Display;
 
@@ -30,21 +31,6 @@ pub(super) fn refuse_reserved(noun: &str, name: &str) -> Result<()> {
 
 fn check_argument_names(arguments: &Headers) -> Result<()> {
     arguments.iter().try_for_each(|(name, _)| check_length("argument name", name))
-}
-
-/// The value of an argument that names an exchange or is a routing key.
-fn short_text<'a>(name: &str, value: &'a Value) -> Result<&'a str> {
-    let text = value.as_str().ok_or_else(|| wrong_type(name, "a string", value))?;
-    check_length("value", text).map_err(|error| error.about(name))?;
-    Ok(text)
-}
-
-fn wrong_type(name: &str, wanted: &str, value: &Value) -> Error {
-    let found = match value {
-        Value::Str(text) if text.trim().parse::<f64>().is_ok() => "a number written as a string",
-        _ => value.class(),
-    };
-    Error::precondition_failed(format!("{name} must be {wanted}, but {value} is {found}"))
 }
 
 /// Refuses a redeclaration in which `what` differs.

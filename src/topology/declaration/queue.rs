@@ -174,6 +174,11 @@ impl Queue {
         self.exclusive
     }
 
+    #[cfg(feature = "policies")]
+    pub(crate) fn dead_letter_exchange_name(&self) -> Option<&str> {
+        self.arguments.get(settings::DEAD_LETTER_EXCHANGE)?.as_str()
+    }
+
     /// The arguments, in RabbitMQ's form. [`Overflow::Wait`] is not among them.
     pub fn arguments(&self) -> &Headers {
         &self.arguments
@@ -200,7 +205,9 @@ impl Queue {
 
     fn check_suits(&self, kind: QueueKind) -> Result<()> {
         for (name, _) in &self.arguments {
-            if settings::KNOWN.iter().any(|(known, kinds)| *known == name && !kinds.contains(&kind))
+            if settings::KNOWN
+                .iter()
+                .any(|(known, _, kinds)| *known == name && !kinds.contains(&kind))
             {
                 let text = format!("a {} queue does not take {name}", kind.as_str());
                 return Err(Error::precondition_failed(text));
@@ -222,7 +229,7 @@ impl Queue {
 
     pub(crate) fn check_equivalent(&self, declared: &Self) -> Result<()> {
         let (kind, declared_kind) = (self.settings()?.kind(), declared.read_arguments()?.kind());
-        let mut compared = settings::KNOWN.into_iter().filter(|(_, kinds)| kinds.contains(&kind));
+        let mut compared = settings::KNOWN.iter().filter(|(_, _, kinds)| kinds.contains(&kind));
         let same_argument = |name| check_same_argument(name, &self.arguments, &declared.arguments);
         check_same("exclusive", self.exclusive, declared.exclusive)
             .map_err(|error| Error::new(ErrorKind::ResourceLocked, error.to_string()))
@@ -230,7 +237,7 @@ impl Queue {
             .and(check_same("auto-delete", self.auto_delete, declared.auto_delete))
             .and(check_same(settings::QUEUE_TYPE, kind.as_str(), declared_kind.as_str()))
             .and(check_same("waiting at its limit", self.waits, declared.waits))
-            .and(compared.try_for_each(|(name, _)| same_argument(name)))
+            .and(compared.try_for_each(|(name, ..)| same_argument(name)))
             .map_err(|error| self.blame(error))
     }
 

@@ -1,9 +1,8 @@
 //! A queue's arguments, read and validated as RabbitMQ does.
 
-use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use super::{short_text, wrong_type};
+use super::values::{LEADER_LOCATORS, OVERFLOWS, Rule};
 use crate::error::{Error, Result};
 use crate::limits::MAX_TTL_MILLIS;
 use crate::message::{Headers, Value};
@@ -20,32 +19,33 @@ pub(super) const SINGLE_ACTIVE_CONSUMER: &str = "x-single-active-consumer";
 pub(super) const DELIVERY_LIMIT: &str = "x-delivery-limit";
 pub(super) const QUEUE_TYPE: &str = "x-queue-type";
 
-/// Every argument that RabbitMQ knows, with the queue types that take it. A redeclaration must agree
-/// in each that its type takes, and absent differs from the default.
-pub(super) const KNOWN: [(&str, &[QueueKind]); 20] = {
+/// Every argument that RabbitMQ knows, with its values and the queue types that take it. A
+/// redeclaration must agree in each that its type takes, and absent differs from the default.
+pub(super) const KNOWN: &[(&str, Rule, &[QueueKind])] = {
     use QueueKind::{Classic, Quorum, Stream};
-    [
-        (MESSAGE_TTL, &[Classic, Quorum]),
-        (EXPIRES, &[Classic, Quorum]),
-        (MAX_LENGTH, &[Classic, Quorum]),
-        (MAX_LENGTH_BYTES, &[Classic, Quorum, Stream]),
-        (MAX_PRIORITY, &[Classic]),
-        (OVERFLOW, &[Classic, Quorum]),
-        (DEAD_LETTER_EXCHANGE, &[Classic, Quorum]),
-        (DEAD_LETTER_KEY, &[Classic, Quorum]),
-        (SINGLE_ACTIVE_CONSUMER, &[Classic, Quorum]),
-        (DELIVERY_LIMIT, &[Quorum]),
-        // These tune RabbitMQ's storage and replication. They are checked, and have no effect here.
-        ("x-queue-mode", &[Classic]),
-        ("x-queue-version", &[Classic]),
-        ("x-queue-leader-locator", &[Classic, Quorum, Stream]),
-        ("x-dead-letter-strategy", &[Quorum]),
-        ("x-quorum-initial-group-size", &[Quorum]),
-        ("x-max-in-memory-length", &[Quorum]),
-        ("x-max-in-memory-bytes", &[Quorum]),
-        ("x-max-age", &[Stream]),
-        ("x-initial-cluster-size", &[Stream]),
-        ("x-stream-max-segment-size-bytes", &[Stream]),
+    const TEN_YEARS: i64 = MAX_TTL_MILLIS as i64;
+    &[
+        (MESSAGE_TTL, Rule::Between(0, TEN_YEARS), &[Classic, Quorum]),
+        (EXPIRES, Rule::Between(1, TEN_YEARS), &[Classic, Quorum]),
+        (MAX_LENGTH, Rule::AtLeast(0), &[Classic, Quorum]),
+        (MAX_LENGTH_BYTES, Rule::AtLeast(0), &[Classic, Quorum, Stream]),
+        (MAX_PRIORITY, Rule::Between(0, 255), &[Classic]),
+        (OVERFLOW, Rule::OneOf(OVERFLOWS), &[Classic, Quorum]),
+        (DEAD_LETTER_EXCHANGE, Rule::Name, &[Classic, Quorum]),
+        (DEAD_LETTER_KEY, Rule::Name, &[Classic, Quorum]),
+        (SINGLE_ACTIVE_CONSUMER, Rule::Boolean, &[Classic, Quorum]),
+        (DELIVERY_LIMIT, Rule::Anything, &[Quorum]),
+        // The rest tune RabbitMQ's storage and replication, and have no effect here.
+        ("x-queue-mode", Rule::OneOf(&["default", "lazy"]), &[Classic]),
+        ("x-queue-version", Rule::Between(1, 2), &[Classic]),
+        ("x-queue-leader-locator", Rule::OneOf(LEADER_LOCATORS), &[Classic, Quorum, Stream]),
+        ("x-dead-letter-strategy", Rule::OneOf(&["at-most-once", "at-least-once"]), &[Quorum]),
+        ("x-quorum-initial-group-size", Rule::AtLeast(0), &[Quorum]),
+        ("x-max-in-memory-length", Rule::AtLeast(0), &[Quorum]),
+        ("x-max-in-memory-bytes", Rule::AtLeast(0), &[Quorum]),
+        ("x-max-age", Rule::Age, &[Stream]),
+        ("x-initial-cluster-size", Rule::AtLeast(1), &[Stream]),
+        ("x-stream-max-segment-size-bytes", Rule::AtLeast(0), &[Stream]),
     ]
 };
 
@@ -123,10 +123,14 @@ pub struct QueueSettings {
 
 impl QueueSettings {
     pub(super) fn from_arguments(arguments: &Headers, waits: bool) -> Result<Self> {
-        let mut settings = Self::default();
-        for (name, value) in arguments {
-            settings.read(name, name, value)?;
+        if arguments.is_empty() && !waits {
+            return Ok(Self::default());
         }
+        let queue_type = (QUEUE_TYPE, Rule::OneOf(&["classic", "quorum", "stream"]));
+        for (name, rule) in KNOWN.iter().map(|&(name, rule, _)| (name, rule)).chain([queue_type]) {
+            arguments.get(name).map_or(Ok(()), |value| rule.check(name, value))?;
+        }
+        let mut settings = Self::read(|name| arguments.get(name));
         if settings.dead_letter_key.is_some() && settings.dead_letter_exchange.is_none() {
             let text = format!("{DEAD_LETTER_KEY} needs {DEAD_LETTER_EXCHANGE} beside it");
             return Err(Error::precondition_failed(text));
@@ -138,34 +142,48 @@ impl QueueSettings {
         Ok(settings)
     }
 
-    /// Takes in one argument, which errors call `name`. An unknown one has no effect.
-    fn read(&mut self, argument: &str, name: &str, value: &Value) -> Result<()> {
-        let count = |range| integer(name, value, range).map(Some);
-        let text = || short_text(name, value).map(|text| Some(text.into()));
-        match argument {
-            MESSAGE_TTL => self.ttl_millis = count(0..=MAX_TTL_MILLIS)?,
-            EXPIRES => self.expires_millis = count(1..=MAX_TTL_MILLIS)?,
-            MAX_LENGTH => self.max_length = count(0..=u64::MAX)?,
-            MAX_LENGTH_BYTES => self.max_length_bytes = count(0..=u64::MAX)?,
-            MAX_PRIORITY => self.max_priority = count(0..=255)?.map(|priority| priority as u8),
-            DEAD_LETTER_EXCHANGE => self.dead_letter_exchange = text()?,
-            DEAD_LETTER_KEY => self.dead_letter_key = text()?,
-            OVERFLOW => {
-                self.overflow = Some(choice(name, value, Overflow::RABBITMQ, Overflow::as_str)?);
-            }
-            QUEUE_TYPE => {
-                let kinds = [QueueKind::Classic, QueueKind::Quorum, QueueKind::Stream];
-                self.kind = choice(name, value, kinds, QueueKind::as_str)?;
-            }
-            SINGLE_ACTIVE_CONSUMER => {
-                let flag = value.as_bool().ok_or_else(|| wrong_type(name, "a boolean", value));
-                self.single_active_consumer = flag?;
-            }
-            // RabbitMQ accepts a value of any type here.
-            DELIVERY_LIMIT => self.delivery_limit = value.as_i64(),
-            _ => check_inert(argument, name, value)?,
+    /// Reads values that have been checked, by their argument names.
+    fn read<'a>(get: impl Fn(&str) -> Option<&'a Value>) -> Self {
+        let count = |name| get(name)?.as_i64()?.try_into().ok();
+        let text = |name| get(name)?.as_str();
+        let kinds = [QueueKind::Quorum, QueueKind::Stream];
+        Self {
+            kind: kinds
+                .into_iter()
+                .find(|it| text(QUEUE_TYPE) == Some(it.as_str()))
+                .unwrap_or_default(),
+            ttl_millis: count(MESSAGE_TTL),
+            expires_millis: count(EXPIRES),
+            max_length: count(MAX_LENGTH),
+            max_length_bytes: count(MAX_LENGTH_BYTES),
+            max_priority: count(MAX_PRIORITY).map(|priority: u64| priority as u8),
+            overflow: Overflow::RABBITMQ.into_iter().find(|it| text(OVERFLOW) == Some(it.as_str())),
+            dead_letter_exchange: text(DEAD_LETTER_EXCHANGE).map(Box::from),
+            dead_letter_key: text(DEAD_LETTER_KEY).map(Box::from),
+            single_active_consumer: get(SINGLE_ACTIVE_CONSUMER).and_then(Value::as_bool)
+                == Some(true),
+            delivery_limit: get(DELIVERY_LIMIT).and_then(Value::as_i64),
         }
-        Ok(())
+    }
+
+    /// Of two limits the smaller wins, and for anything else the argument.
+    #[cfg(feature = "policies")]
+    pub(crate) fn under_policy(self, definition: &Headers) -> Self {
+        let policy = Self::read(|argument| definition.get(argument.strip_prefix("x-")?));
+        let smaller = |a: Option<u64>, b| a.into_iter().chain(b).min();
+        // As an unsigned number, the negative that means no limit is the largest.
+        let limits = self.delivery_limit.into_iter().chain(policy.delivery_limit);
+        Self {
+            ttl_millis: smaller(self.ttl_millis, policy.ttl_millis),
+            expires_millis: smaller(self.expires_millis, policy.expires_millis),
+            max_length: smaller(self.max_length, policy.max_length),
+            max_length_bytes: smaller(self.max_length_bytes, policy.max_length_bytes),
+            overflow: self.overflow.or(policy.overflow),
+            dead_letter_exchange: self.dead_letter_exchange.or(policy.dead_letter_exchange),
+            dead_letter_key: self.dead_letter_key.or(policy.dead_letter_key),
+            delivery_limit: limits.min_by_key(|limit| limit.cast_unsigned()),
+            ..self
+        }
     }
 
     /// The queue's type.
@@ -235,53 +253,4 @@ impl QueueSettings {
         let limit = self.delivery_limit.map_or(Ok(DEFAULT_DELIVERY_LIMIT), u64::try_from);
         limit.ok().filter(|_| self.kind == QueueKind::Quorum)
     }
-}
-
-fn check_inert(argument: &str, name: &str, value: &Value) -> Result<()> {
-    let one_of = |options| choice(name, value, options, |option: &'static str| option).map(drop);
-    match argument {
-        "x-queue-mode" => one_of(["default", "lazy"]),
-        "x-queue-leader-locator" => {
-            let options = ["client-local", "balanced", "random", "least-leaders"];
-            choice(name, value, options, |option| option).map(drop)
-        }
-        "x-dead-letter-strategy" => one_of(["at-most-once", "at-least-once"]),
-        "x-queue-version" => integer(name, value, 1..=2).map(drop),
-        "x-quorum-initial-group-size"
-        | "x-max-in-memory-length"
-        | "x-max-in-memory-bytes"
-        | "x-stream-max-segment-size-bytes" => integer(name, value, 0..=u64::MAX).map(drop),
-        "x-initial-cluster-size" => integer(name, value, 1..=u64::MAX).map(drop),
-        "x-max-age" => {
-            let count = short_text(name, value)?.strip_suffix(['Y', 'M', 'D', 'h', 'm', 's']);
-            count.and_then(|count| count.parse::<u64>().ok()).map(drop).ok_or_else(|| {
-                Error::precondition_failed(format!(
-                    "{name} must be an age such as \"7D\", not {value}"
-                ))
-            })
-        }
-        _ => Ok(()),
-    }
-}
-
-fn integer(name: &str, value: &Value, range: RangeInclusive<u64>) -> Result<u64> {
-    let number = value.as_i64().ok_or_else(|| wrong_type(name, "an integer", value))?;
-    let bound = match u64::try_from(number) {
-        Ok(number) if range.contains(&number) => return Ok(number),
-        Ok(number) if number > *range.end() => format!("at most {}", range.end()),
-        _ => format!("at least {}", range.start()),
-    };
-    Err(Error::precondition_failed(format!("{name} must be {bound}, not {number}")))
-}
-
-fn choice<T: Copy, const N: usize>(
-    name: &str,
-    value: &Value,
-    options: [T; N],
-    spell: fn(T) -> &'static str,
-) -> Result<T> {
-    options.into_iter().find(|&option| value.as_str() == Some(spell(option))).ok_or_else(|| {
-        let options = options.map(spell);
-        Error::precondition_failed(format!("{name} must be one of {options:?}, not {value}"))
-    })
 }

@@ -1,0 +1,129 @@
+use std::fmt;
+
+/// The lists in a definitions file, in the order that RabbitMQ imports them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Section {
+    Users,
+    Vhosts,
+    Permissions,
+    TopicPermissions,
+    Exchanges,
+    GlobalParameters,
+    Policies,
+    Parameters,
+    Queues,
+    Bindings,
+}
+
+impl Section {
+    pub(super) const ALL: [Self; 10] = [
+        Self::Users,
+        Self::Vhosts,
+        Self::Permissions,
+        Self::TopicPermissions,
+        Self::Exchanges,
+        Self::GlobalParameters,
+        Self::Policies,
+        Self::Parameters,
+        Self::Queues,
+        Self::Bindings,
+    ];
+
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Users => "users",
+            Self::Vhosts => "vhosts",
+            Self::Permissions => "permissions",
+            Self::TopicPermissions => "topic_permissions",
+            Self::Exchanges => "exchanges",
+            Self::GlobalParameters => "global_parameters",
+            Self::Policies => "policies",
+            Self::Parameters => "parameters",
+            Self::Queues => "queues",
+            Self::Bindings => "bindings",
+        }
+    }
+
+    /// The field of this section's objects that is a table of arguments.
+    pub(super) fn table(self) -> &'static str {
+        if self == Self::Policies { "definition" } else { "arguments" }
+    }
+}
+
+/// Something wrong in a definitions file, or something that cannot be written to one.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Problem {
+    pub(super) section: Option<Section>,
+    pub(super) path: String,
+    pub(super) vhost: Option<String>,
+    pub(super) kind: ProblemKind,
+    pub(super) text: String,
+}
+
+/// The class of a [`Problem`], which also says what became of the object.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ProblemKind {
+    /// An object lacks a field or has a bad one. It is not loaded.
+    InvalidObject,
+    /// An argument, policy key or optional field is refused. It has no effect, and its object stays.
+    InvalidValue,
+    /// A binding's source or destination does not exist. It is not loaded.
+    DanglingBinding,
+    /// An object is in a virtual host that the file does not list. The host is added.
+    UnlistedVhost,
+    /// Permissions are for a user that the file does not list. They are loaded.
+    UnlistedUser,
+    /// No object names a virtual host, and none was [given](crate::ReadOptions::into_vhost). All are
+    /// loaded into `/`.
+    SingleVhost,
+    /// An exchange's type needs a plugin. It is loaded, and a route that enters it is an error.
+    PluginExchange,
+    /// RabbitMQ accepts this and ignores it, such as a second, different queue of one name.
+    Ignored,
+    /// A definitions file has no way to say this. The text says what was written in its place.
+    Inexpressible,
+}
+
+impl Problem {
+    /// Where in the file, such as `queues[3].arguments.x-message-ttl`.
+    pub fn path(&self) -> &str {
+        &self.path
+    }
+
+    /// The virtual host of the object, if it has one.
+    pub fn vhost(&self) -> Option<&str> {
+        self.vhost.as_deref()
+    }
+
+    /// The class of problem.
+    pub fn kind(&self) -> ProblemKind {
+        self.kind
+    }
+
+    /// What is wrong, without the path.
+    pub fn message(&self) -> &str {
+        &self.text
+    }
+
+    /// Whether RabbitMQ 4.2.5, without plugins, stops importing here.
+    pub fn is_refused(&self) -> bool {
+        !matches!(self.kind, ProblemKind::Ignored | ProblemKind::Inexpressible)
+    }
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.path, self.text)
+    }
+}
+
+/// A field's name as a step of a path: `.name`, or `["name"]` if it is not a plain word.
+pub(super) fn step(name: &str) -> String {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || c == '-' || c == '_';
+    if !name.is_empty() && name.chars().all(is_plain) {
+        format!(".{name}")
+    } else {
+        format!("[{name:?}]")
+    }
+}

@@ -1,0 +1,86 @@
+//! From a file's bytes to its top-level fields.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use serde::Deserializer;
+use serde::de::{MapAccess, Visitor};
+
+use super::Definitions;
+use super::json::Json;
+use crate::error::{Error, ErrorKind, Result};
+
+/// The fields in the order of the file, repeats included.
+pub(super) fn parse(file: &[u8]) -> Result<Vec<(String, Json)>> {
+    if file.len() > Definitions::MAX_BYTES {
+        return Err(Error::new(ErrorKind::LimitExceeded, "the file is over the limit of 256 MiB"));
+    }
+    let text = decode(file)?;
+    // serde_json's message for any other value would quote it, and it might be a secret.
+    match text.trim_start_matches([' ', '\t', '\r', '\n']) {
+        "" => return Err(malformed(&text, "the file is empty")),
+        rest if !rest.starts_with('{') => {
+            return Err(malformed(&text[..text.len() - rest.len()], "expected a JSON object"));
+        }
+        _ => {}
+    }
+    let mut parser = serde_json::Deserializer::from_str(&text);
+    parser.deserialize_map(Fields).and_then(|fields| parser.end().map(|()| fields)).map_err(
+        |cause| {
+            let is_too_deep = cause.to_string().starts_with("recursion limit");
+            let (kind, what) = match is_too_deep {
+                true => (ErrorKind::LimitExceeded, "JSON nested too deep"),
+                false => (ErrorKind::Malformed, "invalid JSON"),
+            };
+            Error::new(kind, format!("{what}: {cause}"))
+        },
+    )
+}
+
+/// JSON starts with an ASCII character, so a zero in the first two bytes means UTF-16.
+fn decode(file: &[u8]) -> Result<Cow<'_, str>> {
+    match file {
+        [0xFF, 0xFE, rest @ ..] => decode_utf16(rest, u16::from_le_bytes),
+        [0xFE, 0xFF, rest @ ..] => decode_utf16(rest, u16::from_be_bytes),
+        [1..=0xFF, 0, ..] => decode_utf16(file, u16::from_le_bytes),
+        [0, 1..=0xFF, ..] => decode_utf16(file, u16::from_be_bytes),
+        [0xEF, 0xBB, 0xBF, rest @ ..] | rest => {
+            str::from_utf8(rest).map(Cow::Borrowed).map_err(|cause| {
+                malformed(
+                    &String::from_utf8_lossy(&rest[..cause.valid_up_to()]),
+                    "the file is not UTF-8 or UTF-16",
+                )
+            })
+        }
+    }
+}
+
+fn decode_utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<Cow<'_, str>> {
+    let (pairs, odd) = bytes.as_chunks();
+    let mut text = String::with_capacity(pairs.len());
+    for character in char::decode_utf16(pairs.iter().copied().map(unit)) {
+        text.push(character.map_err(|_| malformed(&text, "invalid UTF-16"))?);
+    }
+    if odd.is_empty() { Ok(text.into()) } else { Err(malformed(&text, "invalid UTF-16")) }
+}
+
+/// An error at the end of `before`.
+fn malformed(before: &str, cause: &str) -> Error {
+    let line = before.matches('\n').count() + 1;
+    let column = before.rsplit('\n').next().map_or(0, |line| line.chars().count()) + 1;
+    Error::new(ErrorKind::Malformed, format!("{cause} at line {line} column {column}"))
+}
+
+struct Fields;
+
+impl<'de> Visitor<'de> for Fields {
+    type Value = Vec<(String, Json)>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a JSON object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+        std::iter::from_fn(|| map.next_entry().transpose()).collect()
+    }
+}

@@ -1,0 +1,250 @@
+//! Writing a whole-cluster file.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde_json::json;
+
+use super::Definitions;
+use super::json::{Json, Object, from_table, from_value};
+use super::kept::Kept;
+use super::problem::{Problem, ProblemKind, Section};
+use crate::message::Headers;
+use crate::topology::{Binding, Destination, Overflow, Permissions, Queue, QueueKind, Topology};
+
+/// A definitions file, and what RabbitMQ will not make of it.
+#[derive(Clone, PartialEq, Eq)]
+#[must_use]
+pub struct Export {
+    json: String,
+    problems: Vec<Problem>,
+}
+
+impl Export {
+    /// The file. It holds the passwords, hashes and URIs that were read.
+    pub fn json(&self) -> &str {
+        &self.json
+    }
+
+    /// What the file could not express, then what RabbitMQ would refuse in it. If there is nothing,
+    /// RabbitMQ imports it and routes as the topologies do.
+    pub fn problems(&self) -> &[Problem] {
+        &self.problems
+    }
+}
+
+impl fmt::Debug for Export {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Export").field("problems", &self.problems).finish_non_exhaustive()
+    }
+}
+
+pub(super) fn write(definitions: &Definitions) -> Export {
+    let (file, mut problems) = to_json(definitions);
+    let json = format!("{file:#}\n");
+    // Reading is where RabbitMQ's refusals are known.
+    match Definitions::read(&json) {
+        Ok(read_back) => problems.extend(read_back.problems),
+        Err(error) => problems.push(inexpressible(Section::Vhosts, None, error.to_string())),
+    }
+    Export { json, problems }
+}
+
+/// The file, and what had to be left out of it or changed.
+pub(super) fn to_json(definitions: &Definitions) -> (Json, Vec<Problem>) {
+    let kept = &definitions.kept;
+    let mut writer = Writer { kept, vhost: "", sections: BTreeMap::new(), problems: Vec::new() };
+    for (vhost, topology) in definitions.vhosts() {
+        writer.vhost = vhost;
+        writer.topology(topology);
+    }
+    if definitions.vhosts.is_empty() {
+        writer.vhost = "/";
+        writer.topology(&Topology::new());
+    }
+    for permissions in definitions.permissions.values() {
+        writer.vhost = permissions.vhost();
+        writer.permissions(permissions);
+    }
+    let mut file = kept.top.clone();
+    for section in Section::ALL {
+        let loaded = writer.sections.remove(&section).unwrap_or_default().into_values();
+        let shelves = [&kept.opaque, &kept.refused].map(|shelf| sorted(shelf.get(&section)));
+        file.insert(section.name().into(), loaded.chain(shelves.into_iter().flatten()).collect());
+    }
+    let mut file = Json::Object(file);
+    // Another crate in the build may have made serde_json keep the order of insertion.
+    file.sort_all_objects();
+    writer
+        .problems
+        .sort_by(|a, b| (a.section, &a.vhost, &a.text).cmp(&(b.section, &b.vhost, &b.text)));
+    (file, writer.problems)
+}
+
+fn sorted(objects: Option<&Vec<Json>>) -> Vec<Json> {
+    let mut objects = objects.cloned().unwrap_or_default();
+    objects.iter_mut().for_each(Json::sort_all_objects);
+    objects.sort_by_cached_key(|json| {
+        (json["vhost"].to_string(), json["name"].to_string(), json.to_string())
+    });
+    objects
+}
+
+struct Writer<'a> {
+    kept: &'a Kept,
+    vhost: &'a str,
+    /// Each section's objects, by virtual host and identity.
+    sections: BTreeMap<Section, BTreeMap<(&'a str, String), Json>>,
+    problems: Vec<Problem>,
+}
+
+impl Writer<'_> {
+    fn topology(&mut self, topology: &Topology) {
+        self.add(Section::Vhosts, String::new(), json!({"name": self.vhost}));
+        for exchange in topology.exchanges().filter(|exchange| !exchange.is_built_in()) {
+            let name = exchange.name();
+            let object = json!({
+                "name": name,
+                "type": exchange.kind().as_str(),
+                "durable": exchange.is_durable(),
+                "auto_delete": exchange.is_auto_delete(),
+                "internal": exchange.is_internal(),
+                "arguments": self.arguments(Section::Exchanges, name, exchange.arguments()),
+            });
+            self.add(Section::Exchanges, name.into(), object);
+        }
+        topology.queues().for_each(|(_, queue)| self.queue(queue));
+        topology.bindings().for_each(|binding| self.binding(&binding, topology));
+        for policy in topology.policies() {
+            let object = json!({
+                "name": policy.name(),
+                "pattern": policy.pattern(),
+                "apply-to": policy.applies_to().as_str(),
+                "priority": policy.rank(),
+                "definition": self.arguments(Section::Policies, policy.name(), policy.definition()),
+            });
+            self.add(Section::Policies, policy.name().into(), object);
+        }
+    }
+
+    fn queue(&mut self, queue: &Queue) {
+        let name = queue.name();
+        if !is_exportable(queue) {
+            let text = format!(
+                "queue {name:?} is exclusive or broker-named, so it and its bindings are left out"
+            );
+            return self.report(Section::Queues, text);
+        }
+        let mut arguments = self.arguments(Section::Queues, name, queue.arguments());
+        if queue.settings().is_ok_and(|settings| settings.overflow() == Overflow::Wait) {
+            arguments.insert("x-overflow".into(), Overflow::RejectPublish.as_str().into());
+            let text = format!(
+                "queue {name:?}: RabbitMQ has no overflow mode that waits, so reject-publish is written"
+            );
+            self.report(Section::Queues, text);
+        }
+        if self.kept.default_queue_kind(self.vhost) != QueueKind::Classic {
+            arguments.entry("x-queue-type").or_insert(QueueKind::Classic.as_str().into());
+        }
+        let object = json!({
+            "name": name,
+            "durable": queue.is_durable(),
+            "auto_delete": queue.is_auto_delete(),
+            "arguments": arguments,
+        });
+        self.add(Section::Queues, name.into(), object);
+    }
+
+    fn binding(&mut self, binding: &Binding, topology: &Topology) {
+        let destination_type = match binding.destination() {
+            Destination::Exchange(_) => "exchange",
+            Destination::Queue(name) => {
+                if !topology
+                    .queue_id(name)
+                    .and_then(|id| topology.queue(id))
+                    .is_ok_and(is_exportable)
+                {
+                    return;
+                }
+                "queue"
+            }
+        };
+        // Without one of its conditions it would match other messages, so all of it goes.
+        let Some(arguments) = from_table(binding.arguments()) else {
+            let text =
+                format!("{binding} is left out, since JSON has no form for one of its values");
+            return self.report(Section::Bindings, text);
+        };
+        let as_read = arguments
+            .iter()
+            .filter_map(|(name, json)| Some((name, super::json::to_value(json).ok()?)));
+        let identity = binding.clone().with_arguments(as_read.collect()).to_string();
+        let object = json!({
+            "source": binding.source(),
+            "destination": binding.destination().name(),
+            "destination_type": destination_type,
+            "routing_key": binding.binding_key(),
+            "arguments": arguments,
+        });
+        self.add(Section::Bindings, identity, object);
+    }
+
+    fn permissions(&mut self, permissions: &Permissions) {
+        let user = permissions.user();
+        if let Some([configure, write, read]) = permissions.resource_patterns() {
+            let object =
+                json!({"user": user, "configure": configure, "write": write, "read": read});
+            self.add(Section::Permissions, user.into(), object);
+        }
+        for (exchange, [write, read]) in permissions.topic_patterns() {
+            let object = json!({"user": user, "exchange": exchange, "write": write, "read": read});
+            self.add(Section::TopicPermissions, format!("{:?}", (user, exchange)), object);
+        }
+    }
+
+    fn arguments(&mut self, section: Section, owner: &str, arguments: &Headers) -> Object {
+        let mut table = Object::new();
+        for (name, value) in arguments {
+            match from_value(value) {
+                Some(json) => drop(table.insert(name.into(), json)),
+                None => self.report(
+                    section,
+                    format!(
+                        "argument {name:?} of {owner:?} is left out, since JSON has no form for it"
+                    ),
+                ),
+            }
+        }
+        table
+    }
+
+    /// Adds an object, with its virtual host and whatever was kept of it.
+    fn add(&mut self, section: Section, identity: String, mut object: Json) {
+        if section != Section::Vhosts {
+            object["vhost"] = self.vhost.into();
+        }
+        let key = (section, self.vhost.to_owned(), identity);
+        if let Some(extras) = self.kept.extras.get(&key) {
+            for (name, json) in &extras.refused_arguments {
+                object[section.table()][name] = json.clone();
+            }
+            for (name, json) in extras.unknown_fields.iter().chain(&extras.refused_fields) {
+                object[name] = json.clone();
+            }
+        }
+        self.sections.entry(section).or_default().insert((self.vhost, key.2), object);
+    }
+
+    fn report(&mut self, section: Section, text: String) {
+        self.problems.push(inexpressible(section, Some(self.vhost), text));
+    }
+}
+
+fn is_exportable(queue: &Queue) -> bool {
+    !queue.is_exclusive() && !queue.name().starts_with("amq.")
+}
+
+fn inexpressible(section: Section, vhost: Option<&str>, text: String) -> Problem {
+    let (path, vhost) = (section.name().into(), vhost.map(String::from));
+    Problem { section: Some(section), path, vhost, kind: ProblemKind::Inexpressible, text }
+}

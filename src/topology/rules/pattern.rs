@@ -1,0 +1,63 @@
+use std::fmt;
+use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::sync::Arc;
+
+use fancy_regex::{Regex, RegexBuilder};
+
+use crate::error::{Error, ErrorKind, Result};
+
+const MOST_PATTERN_BYTES: usize = 64 << 10;
+const MOST_COMPILED_BYTES: usize = 4 << 20;
+/// Far more than any honest pattern needs on a name of 255 bytes, and a few milliseconds of work.
+const MOST_BACKTRACKS: usize = 100_000;
+
+/// An unanchored regular expression whose cost is bounded.
+#[derive(Clone)]
+pub(super) struct NamePattern(Arc<Regex>);
+
+impl NamePattern {
+    pub(super) fn new(source: &str) -> Result<Self> {
+        if source.len() > MOST_PATTERN_BYTES {
+            let text = format!(
+                "a pattern is {} bytes long; the limit is {MOST_PATTERN_BYTES}",
+                source.len()
+            );
+            return Err(Error::new(ErrorKind::LimitExceeded, text));
+        }
+        let mut builder = RegexBuilder::new(source);
+        builder.backtrack_limit(MOST_BACKTRACKS).delegate_size_limit(MOST_COMPILED_BYTES);
+        builder.build().map(|regex| Self(Arc::new(regex))).map_err(|cause| {
+            let cause = cause.to_string();
+            Error::precondition_failed(format!(
+                "pattern {source:?} is invalid: {}",
+                cause.escape_debug()
+            ))
+        })
+    }
+
+    pub(super) fn matches(&self, name: &str) -> Result<bool> {
+        self.0.is_match(name).map_err(|_| {
+            let text = format!("pattern {:?} takes too many steps on {name:?}", self.0.as_str());
+            Error::new(ErrorKind::LimitExceeded, text)
+        })
+    }
+}
+
+impl PartialEq for NamePattern {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.as_str() == other.0.as_str()
+    }
+}
+
+impl Eq for NamePattern {}
+
+impl fmt::Debug for NamePattern {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.as_str().fmt(f)
+    }
+}
+
+// A regex's only mutable state is a pool of scratch space. Without these, turning a feature on
+// could take an auto trait away from `Topology`.
+impl UnwindSafe for NamePattern {}
+impl RefUnwindSafe for NamePattern {}

@@ -1,0 +1,274 @@
+use std::collections::BTreeMap;
+
+use super::pattern::NamePattern;
+use crate::error::{Error, Result};
+use crate::limits::check_length;
+use crate::topology::{Binding, Destination, Exchange, ExchangeKind, Queue, Topology};
+
+/// What one user may do in one virtual host, checked as RabbitMQ checks it.
+///
+/// The application says who the user is: leveret checks no passwords.
+///
+/// ```
+/// use leveret::{Operation, Permissions, Topology};
+///
+/// let topology = Topology::new();
+/// let ada = Permissions::new("ada", "/")
+///     .write(r"^amq\.topic$")?
+///     .topic("amq.topic", r"^user\.{username}\.", ".*")?;
+///
+/// assert!(ada.check(&topology, Operation::Publish("amq.topic", "user.ada.login")).is_ok());
+/// assert!(ada.check(&topology, Operation::Publish("amq.topic", "user.bob.login")).is_err());
+/// assert!(ada.check(&topology, Operation::Consume("audit")).is_err());
+/// # Ok::<(), leveret::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Permissions {
+    user: String,
+    vhost: String,
+    /// By [`Access`]. `None` until one of them is granted, when the user has no entry at all.
+    resources: Option<[Grant; 3]>,
+    /// The write and read patterns for routing keys, by exchange.
+    topics: BTreeMap<String, [Grant; 2]>,
+}
+
+/// Something that a user may or may not be allowed to do.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Operation<'a> {
+    /// Needs configure. A new exchange with an alternate also needs read, and write on the alternate.
+    DeclareExchange(&'a Exchange),
+    /// A passive declare of the named exchange. Needs configure.
+    CheckExchange(&'a str),
+    /// Deleting the named exchange. Needs configure.
+    DeleteExchange(&'a str),
+    /// Needs configure. A new queue that dead-letters also needs read, and write on that exchange.
+    DeclareQueue(&'a Queue),
+    /// A passive declare of the named queue. Needs configure.
+    CheckQueue(&'a str),
+    /// Deleting the named queue. Needs configure.
+    DeleteQueue(&'a str),
+    /// Needs write on the destination, read on the source, and a topic source's read pattern.
+    Bind(&'a Binding),
+    /// Needs the same as binding.
+    Unbind(&'a Binding),
+    /// Publishing to an exchange with a routing key. Needs write, and a topic exchange's write pattern.
+    Publish(&'a str, &'a str),
+    /// Consuming or getting from the named queue. Needs read.
+    Consume(&'a str),
+    /// Purging the named queue. Needs read.
+    Purge(&'a str),
+}
+
+#[derive(Clone, Copy)]
+enum Access {
+    Configure,
+    Write,
+    Read,
+}
+
+/// A pattern as it was written, and as it is matched.
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Grant {
+    source: String,
+    /// `None` for the empty pattern, which RabbitMQ reads as `^$`.
+    pattern: Option<NamePattern>,
+}
+
+impl Grant {
+    const NOTHING: Self = Self { source: String::new(), pattern: None };
+
+    fn new(source: &str, expanded: &str) -> Result<Self> {
+        let pattern = (!source.is_empty()).then(|| NamePattern::new(expanded)).transpose()?;
+        Ok(Self { source: source.into(), pattern })
+    }
+
+    fn allows(&self, name: &str) -> Result<bool> {
+        self.pattern.as_ref().map_or(Ok(name.is_empty()), |pattern| pattern.matches(name))
+    }
+}
+
+impl Permissions {
+    /// No access at all. The names appear in errors, and stand for `{username}` and `{vhost}` in
+    /// topic patterns.
+    pub fn new(user: impl Into<String>, vhost: impl Into<String>) -> Self {
+        Self { user: user.into(), vhost: vhost.into(), resources: None, topics: BTreeMap::new() }
+    }
+
+    /// Allows declaring and deleting the exchanges and queues whose names match `pattern`, an
+    /// unanchored regular expression. The empty pattern allows nothing.
+    ///
+    /// # Errors
+    /// [`PreconditionFailed`](crate::ErrorKind::PreconditionFailed) if the pattern is invalid.
+    pub fn configure(self, pattern: &str) -> Result<Self> {
+        self.grant(Access::Configure, pattern)
+    }
+
+    /// Allows publishing to, and binding to, the names that match. The default exchange counts as
+    /// `amq.default`.
+    ///
+    /// # Errors
+    /// As [`configure`](Self::configure).
+    pub fn write(self, pattern: &str) -> Result<Self> {
+        self.grant(Access::Write, pattern)
+    }
+
+    /// Allows consuming from, purging and binding from the names that match.
+    ///
+    /// # Errors
+    /// As [`configure`](Self::configure).
+    pub fn read(self, pattern: &str) -> Result<Self> {
+        self.grant(Access::Read, pattern)
+    }
+
+    /// On one topic exchange, keeps routing keys to those that match `write` and binding keys to
+    /// those that match `read`. Other exchanges take any key.
+    ///
+    /// # Errors
+    /// As [`configure`](Self::configure).
+    pub fn topic(mut self, exchange: impl Into<String>, write: &str, read: &str) -> Result<Self> {
+        let expand =
+            |it: &str| it.replace("{username}", &self.user).replace("{vhost}", &self.vhost);
+        let grants = [Grant::new(write, &expand(write))?, Grant::new(read, &expand(read))?];
+        self.topics.insert(exchange.into(), grants);
+        Ok(self)
+    }
+
+    fn grant(mut self, access: Access, pattern: &str) -> Result<Self> {
+        self.resources.get_or_insert([Grant::NOTHING; 3])[access as usize] =
+            Grant::new(pattern, pattern)?;
+        Ok(self)
+    }
+
+    /// The user's name.
+    pub fn user(&self) -> &str {
+        &self.user
+    }
+
+    /// The virtual host's name.
+    pub fn vhost(&self) -> &str {
+        &self.vhost
+    }
+
+    /// Whether the user may do this. The topology says which exchanges are topic exchanges, and what
+    /// is new; whether the operation would otherwise succeed is not checked.
+    ///
+    /// # Errors
+    /// [`AccessRefused`](crate::ErrorKind::AccessRefused), naming what is lacking, if not. So too if
+    /// a pattern takes too many steps. [`LimitExceeded`](crate::ErrorKind::LimitExceeded) for a name
+    /// or key over 255 bytes.
+    pub fn check(&self, topology: &Topology, operation: Operation<'_>) -> Result<()> {
+        use Access::{Configure, Read, Write};
+        match operation {
+            Operation::DeclareExchange(exchange) => {
+                self.on_exchange(Configure, exchange.name())?;
+                let is_new = topology.find_exchange(exchange.name()).is_none();
+                exchange.alternate_name().filter(|_| is_new).map_or(Ok(()), |alternate| {
+                    self.on_exchange(Read, exchange.name()).and(self.on_exchange(Write, alternate))
+                })
+            }
+            Operation::DeclareQueue(queue) => {
+                let name = topology.name_for(queue);
+                self.on_queue(Configure, &name)?;
+                let is_new = topology.find_queue(&name).is_none();
+                queue.dead_letter_exchange_name().filter(|_| is_new).map_or(Ok(()), |exchange| {
+                    self.on_queue(Read, &name).and(self.on_exchange(Write, exchange))
+                })
+            }
+            Operation::CheckExchange(name) | Operation::DeleteExchange(name) => {
+                self.on_exchange(Configure, name)
+            }
+            Operation::CheckQueue(name) | Operation::DeleteQueue(name) => {
+                self.on_queue(Configure, name)
+            }
+            Operation::Bind(binding) | Operation::Unbind(binding) => {
+                match binding.destination() {
+                    Destination::Queue(name) => self.on_queue(Write, name)?,
+                    Destination::Exchange(name) => self.on_exchange(Write, name)?,
+                }
+                self.on_exchange(Read, binding.source())?;
+                self.on_topic(Read, topology, binding.source(), binding.binding_key())
+            }
+            Operation::Publish(exchange, key) => {
+                self.on_exchange(Write, exchange)?;
+                self.on_topic(Write, topology, exchange, key)
+            }
+            Operation::Consume(name) | Operation::Purge(name) => self.on_queue(Read, name),
+        }
+    }
+
+    fn on_exchange(&self, access: Access, name: &str) -> Result<()> {
+        self.on_resource(access, "exchange", if name.is_empty() { "amq.default" } else { name })
+    }
+
+    fn on_queue(&self, access: Access, name: &str) -> Result<()> {
+        self.on_resource(access, "queue", name)
+    }
+
+    fn on_resource(&self, access: Access, noun: &str, name: &str) -> Result<()> {
+        check_length("name", name).map_err(|error| error.about(noun))?;
+        let Some(grants) = &self.resources else {
+            return Err(self.refusal("access"));
+        };
+        self.require(&grants[access as usize], name, || {
+            format!("{} access to {noun} {name:?}", access.as_str())
+        })
+    }
+
+    fn on_topic(
+        &self,
+        access: Access,
+        topology: &Topology,
+        exchange: &str,
+        key: &str,
+    ) -> Result<()> {
+        let is_topic =
+            |_: &_| topology.exchange(exchange).is_ok_and(|it| *it.kind() == ExchangeKind::Topic);
+        let Some([write, read]) = self.topics.get(exchange).filter(is_topic) else { return Ok(()) };
+        check_length("key", key)?;
+        let grant = if matches!(access, Access::Write) { write } else { read };
+        self.require(grant, key, || {
+            format!("{} access to topic {key:?} of exchange {exchange:?}", access.as_str())
+        })
+    }
+
+    fn require(&self, grant: &Grant, name: &str, what: impl Fn() -> String) -> Result<()> {
+        match grant.allows(name) {
+            Ok(true) => Ok(()),
+            Ok(false) => Err(self.refusal(&what())),
+            Err(limit) => Err(Error::access_refused(format!("{}: {limit}", self.refusal(&what())))),
+        }
+    }
+
+    fn refusal(&self, what: &str) -> Error {
+        Error::access_refused(format!(
+            "user {:?} has no {what} in virtual host {:?}",
+            self.user, self.vhost
+        ))
+    }
+}
+
+#[cfg(feature = "definitions")]
+impl Permissions {
+    /// The configure, write and read patterns, if the user has an entry.
+    pub(crate) fn resource_patterns(&self) -> Option<[&str; 3]> {
+        Some(self.resources.as_ref()?.each_ref().map(|grant| grant.source.as_str()))
+    }
+
+    /// Each exchange with its write and read patterns.
+    pub(crate) fn topic_patterns(&self) -> impl Iterator<Item = (&str, [&str; 2])> {
+        self.topics
+            .iter()
+            .map(|(name, grants)| (name.as_str(), grants.each_ref().map(|it| it.source.as_str())))
+    }
+}
+
+impl Access {
+    fn as_str(self) -> &'static str {
+        match self {
+            Self::Configure => "configure",
+            Self::Write => "write",
+            Self::Read => "read",
+        }
+    }
+}
