@@ -55,7 +55,7 @@ pub use message::{
 #[cfg(feature = "policies")]
 pub use topology::{ApplyTo, Operation, Permissions, Policy};
 pub use topology::{
-    Binding, Destination, Exchange, ExchangeKind, Explanation, Fallback, Mismatch, NearMiss,
+    Binding, Destination, Exchange, ExchangeKind, Explanation, Fallback, Graph, Mismatch, NearMiss,
     Overflow, Queue, QueueId, QueueKind, QueueSettings, Retry, Router, Routes, RoutesIter,
     Topology, Visit,
 };

@@ -5,6 +5,7 @@ mod bindings;
 mod declaration;
 mod exchanges;
 mod explain;
+mod graph;
 mod labels;
 mod queues;
 mod registry;
@@ -21,6 +22,7 @@ pub use declaration::{
     Binding, Destination, Exchange, ExchangeKind, Overflow, Queue, QueueKind, QueueSettings,
 };
 pub use explain::{Explanation, Fallback, Mismatch, NearMiss, Visit};
+pub use graph::Graph;
 pub use queues::QueueId;
 pub use retry::Retry;
 pub use routing::{Router, Routes, RoutesIter};
