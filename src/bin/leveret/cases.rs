@@ -1,0 +1,83 @@
+//! A file of expected routes, with one JSON object on each line.
+
+use std::collections::BTreeSet;
+
+use leveret::Headers;
+use serde_json::{Map, Value as Json};
+
+use crate::input::Input;
+use crate::outcome::Result;
+use crate::{headers, output};
+
+/// A message, and the queues that it should reach.
+pub(crate) struct Case {
+    pub(crate) line: usize,
+    pub(crate) vhost: Option<String>,
+    pub(crate) exchange: String,
+    pub(crate) routing_key: String,
+    pub(crate) headers: Headers,
+    /// Sorted, each once.
+    pub(crate) queues: Vec<String>,
+}
+
+/// A file without cases is an error, lest a test of nothing pass.
+pub(crate) fn read(file: &Input) -> Result<Vec<Case>> {
+    let mut cases = Vec::new();
+    let mut unknown = BTreeSet::new();
+    for (line, text) in (1..).zip(file.text()?.lines()).filter(|(_, it)| !it.trim().is_empty()) {
+        let blame = |cause| file.blame(format_args!("line {line}: {cause}"));
+        let mut fields = Fields::parse(text).map_err(blame)?;
+        cases.push(fields.take_case(line).map_err(blame)?);
+        for name in fields.0.keys().filter(|&name| unknown.insert(name.clone())) {
+            output::warning(format_args!("{file}: line {line}: unknown field {name:?} is ignored"));
+        }
+    }
+    if cases.is_empty() { Err(file.blame("there are no cases")) } else { Ok(cases) }
+}
+
+/// The fields of a line that have yet to be read.
+struct Fields(Map<String, Json>);
+
+impl Fields {
+    fn parse(text: &str) -> Result<Self, String> {
+        match serde_json::from_str(text) {
+            Ok(Json::Object(fields)) => Ok(Self(fields)),
+            Ok(_) => Err("expected a JSON object".into()),
+            // The parser sees each line alone, and would call every one the first.
+            Err(cause) => Err(format!("invalid JSON: {cause}").replace(" at line 1 ", " at ")),
+        }
+    }
+
+    fn take_case(&mut self, line: usize) -> Result<Case, String> {
+        let table = self.optional("headers", "an object", |json| json.as_object().cloned())?;
+        Ok(Case {
+            line,
+            vhost: self.optional("vhost", "a string", string)?,
+            exchange: self.required("exchange", "a string", string)?,
+            routing_key: self.required("routing_key", "a string", string)?,
+            headers: headers::from_json(&table.unwrap_or_default())?,
+            queues: self.required("queues", "a list of strings", sorted_strings)?,
+        })
+    }
+
+    fn required<T>(&mut self, name: &str, what: &str, read: Read<T>) -> Result<T, String> {
+        self.optional(name, what, read)?.ok_or_else(|| format!("{name:?} is missing"))
+    }
+
+    fn optional<T>(&mut self, name: &str, what: &str, read: Read<T>) -> Result<Option<T>, String> {
+        let json = self.0.remove(name).filter(|json| !json.is_null());
+        json.map(|json| read(&json).ok_or_else(|| format!("{name:?} must be {what}"))).transpose()
+    }
+}
+
+/// Gives nothing for a value of another type.
+type Read<T> = fn(&Json) -> Option<T>;
+
+fn string(json: &Json) -> Option<String> {
+    json.as_str().map(String::from)
+}
+
+fn sorted_strings(json: &Json) -> Option<Vec<String>> {
+    let names: Option<BTreeSet<_>> = json.as_array()?.iter().map(string).collect();
+    names.map(Vec::from_iter)
+}

@@ -1,0 +1,27 @@
+//! The subcommands, one in each file.
+
+mod graph;
+mod route;
+mod test;
+
+use clap::Subcommand;
+
+use crate::outcome::{Answer, Result};
+use crate::output::Output;
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    Route(route::Route),
+    Test(test::Test),
+    Graph(graph::Graph),
+}
+
+impl Command {
+    pub(crate) fn run(&self, output: &mut Output) -> Result<Answer> {
+        match self {
+            Self::Route(command) => command.run(output),
+            Self::Test(command) => command.run(output),
+            Self::Graph(command) => command.run(output),
+        }
+    }
+}

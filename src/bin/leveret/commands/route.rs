@@ -1,0 +1,69 @@
+//! `leveret route`
+
+use clap::Args;
+use serde_json::json;
+
+use crate::headers::HeaderOptions;
+use crate::input::Input;
+use crate::outcome::{Answer, Result};
+use crate::output::{self, Output};
+use crate::report::require_complete;
+use crate::source::LoadOptions;
+
+const AFTER_HELP: &str = "\
+Examples:
+  leveret route definitions.json orders order.paid.eu
+  leveret route definitions.json orders order.payed.eu --explain
+  leveret route definitions.json documents '' --header format=pdf --header version:int=2
+
+The exit status is 0 if the message reaches a queue, 1 if it reaches none and 2 for an error,
+which includes a route into a plugin's exchange.";
+
+/// Print the queues that a message reaches
+#[derive(Args)]
+#[command(after_help = AFTER_HELP)]
+pub(crate) struct Route {
+    /// The definitions file, or - for standard input
+    file: Input,
+
+    /// The exchange to publish to; '' is the default exchange
+    exchange: String,
+
+    /// The routing key
+    key: String,
+
+    #[command(flatten)]
+    headers: HeaderOptions,
+
+    /// Also tell what each exchange did, and which bindings came nearest if none matched
+    #[arg(long)]
+    explain: bool,
+
+    #[command(flatten)]
+    options: LoadOptions,
+}
+
+impl Route {
+    pub(super) fn run(&self, output: &mut Output) -> Result<Answer> {
+        let source = self.options.load(&self.file)?;
+        let headers = self.headers.to_headers();
+        let route = source.topology()?.explain_with_headers(&self.exchange, &self.key, &headers)?;
+        require_complete(&route)?;
+
+        if output.wants_json() {
+            let mut json = json!({"queues": route.queues()});
+            if self.explain {
+                json["explanation"] = route.to_string().into();
+            }
+            output.json(&json);
+        } else {
+            route.queues().iter().for_each(|queue| output.line(queue));
+            if self.explain {
+                output.lines(&route);
+            } else if route.queues().is_empty() {
+                output::note("the message reaches no queue; --explain tells why");
+            }
+        }
+        Ok(Answer::yes_if(!route.queues().is_empty()))
+    }
+}

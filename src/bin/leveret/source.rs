@@ -1,0 +1,82 @@
+//! Loading a definitions file, and choosing one of its virtual hosts.
+
+use clap::Args;
+use leveret::{Definitions, ProblemKind, ReadOptions, Topology};
+
+use crate::input::Input;
+use crate::outcome::{Failure, Result};
+use crate::output;
+
+const DEFAULT_VHOST: &str = "/";
+
+/// The options of every command that reads definitions.
+#[derive(Args)]
+pub(crate) struct LoadOptions {
+    /// The virtual host [default: the file's only one, or /]
+    #[arg(long, value_name = "V")]
+    vhost: Option<String>,
+
+    /// Refuse a file that RabbitMQ 4.2.5 would refuse, rather than load what can be loaded
+    #[arg(long)]
+    strict: bool,
+}
+
+/// A file that has been loaded.
+pub(crate) struct Source {
+    definitions: Definitions,
+    named_vhost: Option<String>,
+}
+
+impl LoadOptions {
+    /// Loads a file, and puts its problems on standard error.
+    pub(crate) fn load(&self, file: &Input) -> Result<Source> {
+        let definitions = self.read(file)?;
+        for problem in definitions.problems() {
+            output::warning(format_args!("{file}: {problem}"));
+        }
+        // The library's strict mode has the same verdict, but names only the first problem.
+        if self.strict && definitions.problems().iter().any(|problem| problem.is_refused()) {
+            return Err(file.blame("RabbitMQ would refuse this file"));
+        }
+        if let Some(name) = &self.vhost {
+            definitions.vhost(name).map_err(|cause| file.blame(cause))?;
+        }
+        Ok(Source { definitions, named_vhost: self.vhost.clone() })
+    }
+
+    /// Reads a file and leaves its problems to the caller. A single-vhost export is not one of them:
+    /// it becomes the host that was named.
+    pub(crate) fn read(&self, file: &Input) -> Result<Definitions> {
+        let bytes = file.bytes()?;
+        let read = |options| Definitions::read_with(&bytes, &options).map_err(|it| file.blame(it));
+        let definitions = read(ReadOptions::new())?;
+        if definitions.problems().iter().any(|it| it.kind() == ProblemKind::SingleVhost) {
+            let vhost = self.vhost.as_deref().unwrap_or(DEFAULT_VHOST);
+            return read(ReadOptions::new().into_vhost(vhost));
+        }
+        Ok(definitions)
+    }
+}
+
+impl Source {
+    /// The virtual host that was named, or else the file's only one, or else `/`.
+    pub(crate) fn topology(&self) -> Result<&Topology> {
+        self.topology_preferring(None)
+    }
+
+    /// Like [`topology`](Self::topology), but `preferred` comes second only to `--vhost`.
+    pub(crate) fn topology_preferring(&self, preferred: Option<&str>) -> Result<&Topology> {
+        match self.named_vhost.as_deref().or(preferred).or_else(|| self.only_vhost()) {
+            Some(name) => Ok(self.definitions.vhost(name)?),
+            None => self
+                .definitions
+                .vhost(DEFAULT_VHOST)
+                .map_err(|cause| Failure::new(format!("{cause}; choose one with --vhost"))),
+        }
+    }
+
+    fn only_vhost(&self) -> Option<&str> {
+        let mut names = self.definitions.vhosts().map(|(name, _)| name);
+        names.next().filter(|_| names.next().is_none())
+    }
+}
