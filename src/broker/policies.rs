@@ -40,8 +40,11 @@ impl<T: Send + Sync + 'static> Broker<T> {
     /// restricted, so give out only the connection.
     ///
     /// # Errors
-    /// [`Closed`](crate::ErrorKind::Closed) if the broker is closed.
+    /// [`Closed`](crate::ErrorKind::Closed) if the broker is closed;
+    /// [`AccessRefused`](crate::ErrorKind::AccessRefused) if the user may not
+    /// [connect](Operation::Connect).
     pub fn connect_as(&self, permissions: Permissions) -> Result<Connection<T>> {
+        self.operate(|host, _| permissions.check(&host.topology, Operation::Connect))?;
         let mut connection = self.connect()?;
         connection.permissions = Some(Arc::new(permissions));
         Ok(connection)

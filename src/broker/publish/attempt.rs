@@ -126,7 +126,11 @@ impl<'a, T> Attempt<'a, T> {
     ) -> Poll<Result<()>> {
         self.client.check_open(host)?;
         let message = &self.parcel.as_ref().expect(HELD).message;
-        authorize!(self.client, host, Publish(self.exchange, message.key()));
+        authorize!(
+            self.client,
+            host,
+            PublishWithHeaders(self.exchange, message.key(), message.headers())
+        );
         message.check_properties()?;
         let exchange = router.enter(&host.topology, self.exchange)?;
         let keys = Keys::of(message.key(), message.headers())?;

@@ -1,8 +1,12 @@
 use std::collections::BTreeMap;
+use std::iter;
+
+use fancy_regex::escape;
 
 use super::pattern::NamePattern;
 use crate::error::{Error, Result};
 use crate::limits::check_length;
+use crate::message::{Headers, Keys};
 use crate::topology::{Binding, Destination, Exchange, ExchangeKind, Queue, Topology};
 
 /// What one user may do in one virtual host, checked as RabbitMQ checks it.
@@ -36,15 +40,17 @@ pub struct Permissions {
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub enum Operation<'a> {
+    /// Opening a connection. Needs an entry: a configure, write or read pattern, even an empty one.
+    Connect,
     /// Needs configure. A new exchange with an alternate also needs read, and write on the alternate.
     DeclareExchange(&'a Exchange),
-    /// A passive declare of the named exchange. Needs configure.
+    /// A passive declare of the named exchange. Needs only what connecting does.
     CheckExchange(&'a str),
     /// Deleting the named exchange. Needs configure.
     DeleteExchange(&'a str),
     /// Needs configure. A new queue that dead-letters also needs read, and write on that exchange.
     DeclareQueue(&'a Queue),
-    /// A passive declare of the named queue. Needs configure.
+    /// A passive declare of the named queue. Needs only what connecting does.
     CheckQueue(&'a str),
     /// Deleting the named queue. Needs configure.
     DeleteQueue(&'a str),
@@ -54,6 +60,8 @@ pub enum Operation<'a> {
     Unbind(&'a Binding),
     /// Publishing to an exchange with a routing key. Needs write, and a topic exchange's write pattern.
     Publish(&'a str, &'a str),
+    /// Publishing with headers. The keys in `CC` and `BCC` must match that write pattern too.
+    PublishWithHeaders(&'a str, &'a str, &'a Headers),
     /// Consuming or getting from the named queue. Needs read.
     Consume(&'a str),
     /// Purging the named queue. Needs read.
@@ -90,13 +98,13 @@ impl Grant {
 
 impl Permissions {
     /// No access at all. The names appear in errors, and stand for `{username}` and `{vhost}` in
-    /// topic patterns.
+    /// topic patterns, where they match literally.
     pub fn new(user: impl Into<String>, vhost: impl Into<String>) -> Self {
         Self { user: user.into(), vhost: vhost.into(), resources: None, topics: BTreeMap::new() }
     }
 
     /// Allows declaring and deleting the exchanges and queues whose names match `pattern`, an
-    /// unanchored regular expression. The empty pattern allows nothing.
+    /// unanchored regular expression over bytes. The empty pattern allows nothing.
     ///
     /// # Errors
     /// [`PreconditionFailed`](crate::ErrorKind::PreconditionFailed) if the pattern is invalid.
@@ -127,8 +135,8 @@ impl Permissions {
     /// # Errors
     /// As [`configure`](Self::configure).
     pub fn topic(mut self, exchange: impl Into<String>, write: &str, read: &str) -> Result<Self> {
-        let expand =
-            |it: &str| it.replace("{username}", &self.user).replace("{vhost}", &self.vhost);
+        let (user, vhost) = (escape(&self.user), escape(&self.vhost));
+        let expand = |it: &str| it.replace("{username}", &user).replace("{vhost}", &vhost);
         let grants = [Grant::new(write, &expand(write))?, Grant::new(read, &expand(read))?];
         self.topics.insert(exchange.into(), grants);
         Ok(self)
@@ -156,7 +164,8 @@ impl Permissions {
     /// # Errors
     /// [`AccessRefused`](crate::ErrorKind::AccessRefused), naming what is lacking, if not. So too if
     /// a pattern takes too many steps. [`LimitExceeded`](crate::ErrorKind::LimitExceeded) for a name
-    /// or key over 255 bytes.
+    /// or key over 255 bytes, and [`PreconditionFailed`](crate::ErrorKind::PreconditionFailed) if a
+    /// `CC` or `BCC` header that has to be checked is not an array.
     pub fn check(&self, topology: &Topology, operation: Operation<'_>) -> Result<()> {
         use Access::{Configure, Read, Write};
         match operation {
@@ -175,26 +184,54 @@ impl Permissions {
                     self.on_queue(Read, &name).and(self.on_exchange(Write, exchange))
                 })
             }
-            Operation::CheckExchange(name) | Operation::DeleteExchange(name) => {
-                self.on_exchange(Configure, name)
+            Operation::Connect | Operation::CheckExchange(_) | Operation::CheckQueue(_) => {
+                self.entry().map(drop)
             }
-            Operation::CheckQueue(name) | Operation::DeleteQueue(name) => {
-                self.on_queue(Configure, name)
-            }
+            Operation::DeleteExchange(name) => self.on_exchange(Configure, name),
+            Operation::DeleteQueue(name) => self.on_queue(Configure, name),
             Operation::Bind(binding) | Operation::Unbind(binding) => {
                 match binding.destination() {
                     Destination::Queue(name) => self.on_queue(Write, name)?,
                     Destination::Exchange(name) => self.on_exchange(Write, name)?,
                 }
                 self.on_exchange(Read, binding.source())?;
-                self.on_topic(Read, topology, binding.source(), binding.binding_key())
+                self.topic_grants(topology, binding.source()).map_or(Ok(()), |[_, read]| {
+                    self.on_topic(Read, read, binding.source(), binding.binding_key())
+                })
             }
             Operation::Publish(exchange, key) => {
-                self.on_exchange(Write, exchange)?;
-                self.on_topic(Write, topology, exchange, key)
+                self.on_publish(topology, exchange, key, &Headers::new())
+            }
+            Operation::PublishWithHeaders(exchange, key, headers) => {
+                self.on_publish(topology, exchange, key, headers)
             }
             Operation::Consume(name) | Operation::Purge(name) => self.on_queue(Read, name),
         }
+    }
+
+    fn entry(&self) -> Result<&[Grant; 3]> {
+        self.resources.as_ref().ok_or_else(|| self.refusal("access"))
+    }
+
+    fn topic_grants(&self, topology: &Topology, exchange: &str) -> Option<&[Grant; 2]> {
+        let grants = self.topics.get(exchange)?;
+        topology
+            .exchange(exchange)
+            .is_ok_and(|it| *it.kind() == ExchangeKind::Topic)
+            .then_some(grants)
+    }
+
+    fn on_publish(
+        &self,
+        topology: &Topology,
+        exchange: &str,
+        key: &str,
+        headers: &Headers,
+    ) -> Result<()> {
+        self.on_exchange(Access::Write, exchange)?;
+        let Some([write, _]) = self.topic_grants(topology, exchange) else { return Ok(()) };
+        let mut keys = iter::once(key).chain(Keys::of(key, headers)?.copies());
+        keys.try_for_each(|key| self.on_topic(Access::Write, write, exchange, key))
     }
 
     fn on_exchange(&self, access: Access, name: &str) -> Result<()> {
@@ -207,26 +244,13 @@ impl Permissions {
 
     fn on_resource(&self, access: Access, noun: &str, name: &str) -> Result<()> {
         check_length("name", name).map_err(|error| error.about(noun))?;
-        let Some(grants) = &self.resources else {
-            return Err(self.refusal("access"));
-        };
-        self.require(&grants[access as usize], name, || {
+        self.require(&self.entry()?[access as usize], name, || {
             format!("{} access to {noun} {name:?}", access.as_str())
         })
     }
 
-    fn on_topic(
-        &self,
-        access: Access,
-        topology: &Topology,
-        exchange: &str,
-        key: &str,
-    ) -> Result<()> {
-        let is_topic =
-            |_: &_| topology.exchange(exchange).is_ok_and(|it| *it.kind() == ExchangeKind::Topic);
-        let Some([write, read]) = self.topics.get(exchange).filter(is_topic) else { return Ok(()) };
+    fn on_topic(&self, access: Access, grant: &Grant, exchange: &str, key: &str) -> Result<()> {
         check_length("key", key)?;
-        let grant = if matches!(access, Access::Write) { write } else { read };
         self.require(grant, key, || {
             format!("{} access to topic {key:?} of exchange {exchange:?}", access.as_str())
         })
