@@ -1,8 +1,10 @@
-//! The steps that declare, bind and delete, as calls on a `Topology` or a `Client`.
+//! The steps that declare, bind and delete, as calls on a `Topology`, a `Broker` or a `Client`.
 
-use leveret::{Binding, Client, DeleteIf, Exchange, Queue, Result, Topology};
+use leveret::{Binding, Broker, Client, DeleteIf, Exchange, Queue, Result, Topology};
 use serde_json::Value as Json;
 
+#[cfg(feature = "policies")]
+use crate::policy;
 use crate::step::{Outcome, Step};
 
 pub(crate) fn apply_to_topology(step: &Step, topology: &mut Topology) -> Outcome {
@@ -20,14 +22,31 @@ pub(crate) fn apply_to_topology(step: &Step, topology: &mut Topology) -> Outcome
         "delete_exchange" => done(topology.delete_exchange(exchange_name)),
         // `if_unused` and `if_empty` ask about consumers and messages, and a topology has neither.
         "delete_queue" => done(topology.delete_queue(queue_name)),
+        #[cfg(feature = "policies")]
+        "set_policy" => done(topology.set_policy(policy::of(step)?)),
+        #[cfg(feature = "policies")]
+        "clear_policy" => done(Ok(topology.clear_policy(step.text("policy")))),
         op => panic!("unknown op {op:?}"),
     }
 }
 
-pub(crate) fn apply_to_client<T: Send + Sync + 'static>(
+/// Policies are set on the broker, as they are no part of AMQP. The rest goes through `client`.
+#[cfg_attr(not(feature = "policies"), expect(unused_variables))]
+pub(crate) fn apply_to_broker<T: Send + Sync + 'static>(
     step: &Step,
+    broker: &Broker<T>,
     client: &Client<T>,
 ) -> Outcome {
+    match step.op() {
+        #[cfg(feature = "policies")]
+        "set_policy" => done(broker.set_policy(policy::of(step)?)),
+        #[cfg(feature = "policies")]
+        "clear_policy" => done(broker.clear_policy(step.text("policy"))),
+        _ => apply_to_client(step, client),
+    }
+}
+
+fn apply_to_client<T: Send + Sync + 'static>(step: &Step, client: &Client<T>) -> Outcome {
     let (exchange_name, queue_name) = (step.text("exchange"), step.text("queue"));
     match step.op() {
         "declare_exchange" if step.flag("passive") => done(client.check_exchange(exchange_name)),
@@ -60,11 +79,11 @@ pub(crate) fn delete_queue<T: Send + Sync + 'static>(
 }
 
 /// The recording says only whether a declaration succeeded.
-fn done<T>(result: Result<T>) -> Outcome {
+pub(crate) fn done<T>(result: Result<T>) -> Outcome {
     result.map(|_| Json::Null)
 }
 
-fn exchange(step: &Step) -> Result<Exchange> {
+pub(crate) fn exchange(step: &Step) -> Result<Exchange> {
     let kind = step.text("type").parse()?;
     let mut exchange = Exchange::new(step.text("exchange"), kind);
     if !step.flag("durable") {
@@ -79,7 +98,7 @@ fn exchange(step: &Step) -> Result<Exchange> {
     Ok(exchange.with_arguments(step.table("args")))
 }
 
-fn queue(step: &Step) -> Queue {
+pub(crate) fn queue(step: &Step) -> Queue {
     let mut queue = Queue::new(step.text("queue"));
     if !step.flag("durable") {
         queue = queue.transient();
@@ -93,7 +112,7 @@ fn queue(step: &Step) -> Queue {
     queue.with_arguments(step.table("args"))
 }
 
-fn binding(step: &Step) -> Binding {
+pub(crate) fn binding(step: &Step) -> Binding {
     let source = step.text("exchange");
     let binding = if step.has("to_exchange") {
         Binding::to_exchange(source, step.text("to_exchange"))

@@ -6,6 +6,10 @@ mod case;
 mod channel;
 mod declaration;
 mod message;
+#[cfg(feature = "policies")]
+mod permissions;
+#[cfg(feature = "policies")]
+mod policy;
 mod queues;
 mod recording;
 mod retry;
@@ -31,6 +35,12 @@ fn queue_cases_replay() {
     replay_suite("queues", skips::in_queues, queues::replay);
 }
 
+#[cfg(feature = "policies")]
+#[test]
+fn permission_cases_replay() {
+    replay_suite("permissions", skips::in_permissions, permissions::replay);
+}
+
 /// A lost file or line would otherwise pass unnoticed.
 #[test]
 fn the_bundled_routing_cases_are_complete() {
@@ -41,7 +51,12 @@ fn the_bundled_routing_cases_are_complete() {
 
 #[test]
 fn the_bundled_queue_cases_are_complete() {
-    assert_eq!(Recording::bundled().cases("queues").len(), 187);
+    assert_eq!(Recording::bundled().cases("queues").len(), 190);
+}
+
+#[test]
+fn the_bundled_permission_cases_are_complete() {
+    assert_eq!(Recording::bundled().cases("permissions").len(), 71);
 }
 
 fn replay_suite(suite: &str, is_skipped: fn(&Case) -> bool, replay: impl FnMut(&Case) -> Verdict) {

@@ -62,7 +62,7 @@ impl Replay {
     }
 
     fn ask(&mut self, step: &Step) -> Outcome {
-        let (channel, queue) = (self.channel(step), step.text("queue"));
+        let (channel, queue) = (&self.channels[&step.number("ch")], step.text("queue"));
         match step.op() {
             "publish" => publish(step, channel),
             "get" => self.get(step),
@@ -72,7 +72,7 @@ impl Replay {
             }
             "purge" => Ok(json!({ "messages": channel.purge(queue)? })),
             "delete_queue" => Ok(json!({ "messages": declaration::delete_queue(step, channel)? })),
-            _ => declaration::apply_to_client(step, channel),
+            _ => declaration::apply_to_broker(step, &self.broker, channel),
         }
     }
 

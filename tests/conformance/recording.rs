@@ -5,7 +5,7 @@ use std::{env, fs};
 
 use crate::case::Case;
 
-const SUITES: [&str; 2] = ["routing", "queues"];
+const SUITES: [&str; 3] = ["routing", "queues", "permissions"];
 
 /// A directory that `record.py` wrote.
 pub(crate) struct Recording(PathBuf);
@@ -20,7 +20,7 @@ impl Recording {
         env::var_os("LEVERET_CASES").map_or_else(Self::bundled, |root| Self(root.into()))
     }
 
-    /// Whether only the other suite was recorded. A directory with neither does not count, so that
+    /// Whether only other suites were recorded. A directory with none does not count, so that
     /// it goes on to fail.
     pub(crate) fn leaves_out(&self, suite: &str) -> bool {
         let has = |suite| self.0.join(suite).exists();

@@ -32,7 +32,7 @@ impl Replay {
                 step.check("Broker::publish", publish_and_take(step, &broker))
             } else {
                 step.check("Topology", declaration::apply_to_topology(step, &mut topology))?;
-                step.check("Broker", declaration::apply_to_client(step, &broker))
+                step.check("Broker", declaration::apply_to_broker(step, &broker, &broker))
             }
         })
     }

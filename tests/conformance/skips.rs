@@ -12,13 +12,24 @@ const INEXPRESSIBLE: &[(&str, &str)] = &[
     ("ttl/expiration-syntax", "an expiration is a `Duration`, which cannot be malformed"),
 ];
 
-/// Leveret declines to copy RabbitMQ's accidents, holds a header name once, and has no policies.
+/// Leveret declines to copy RabbitMQ's accidents, and holds a header name once.
 pub(crate) fn in_routing(case: &Case) -> bool {
-    case.has_any_tag(&["quirk", "duplicate-keys", "policy"])
+    case.has_any_tag(&["quirk", "duplicate-keys"]) || lacks_feature(case)
 }
 
 pub(crate) fn in_queues(case: &Case) -> bool {
-    case.has_any_tag(&["quirk", "policy"]) || INEXPRESSIBLE.iter().any(|&(id, _)| id == case.id())
+    case.has_any_tag(&["quirk"])
+        || lacks_feature(case)
+        || INEXPRESSIBLE.iter().any(|&(id, _)| id == case.id())
+}
+
+#[cfg(feature = "policies")]
+pub(crate) fn in_permissions(case: &Case) -> bool {
+    case.has_any_tag(&["quirk"])
+}
+
+fn lacks_feature(case: &Case) -> bool {
+    cfg!(not(feature = "policies")) && case.has_any_tag(&["policy"])
 }
 
 /// A case in which RabbitMQ refused nothing has no impossible step to excuse it.

@@ -46,6 +46,12 @@ impl Step {
         self.0.get(field).map(value::table).unwrap_or_default()
     }
 
+    /// A field that holds plain JSON, or `null`.
+    #[cfg(feature = "policies")]
+    pub(crate) fn json(&self, field: &str) -> &Json {
+        &self.0[field]
+    }
+
     pub(crate) fn was_refused(&self) -> bool {
         self.0["expect"].get("error").is_some()
     }
