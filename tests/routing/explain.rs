@@ -208,3 +208,21 @@ fn control_characters_stay_escaped() {
 fn an_unrelated_word_is_wrong_and_not_missing() {
     key_mismatch("cellar.#", "hall.temperature", r#"word 1 is "hall", not "cellar""#);
 }
+
+#[test]
+fn a_miss_on_type_alone_is_shown_beside_a_match() {
+    let binding = |queue| Binding::new("amq.headers", queue);
+    let typed = binding("typed").argument("v", 2);
+    let others = [
+        binding("all"),
+        binding("also-missing").argument("v", 2).argument("w", 1),
+        binding("any").match_mode(MatchMode::Any).argument("v", 2).argument("u", "1"),
+    ];
+    let topology = topology([], others.into_iter().chain([typed.clone()]));
+    let explanation =
+        topology.explain_with_headers("amq.headers", "", &[("v", "2"), ("u", "1")]).unwrap();
+
+    let [miss] = explanation.visits()[0].type_misses() else { panic!("{explanation}") };
+    assert_eq!(miss.binding(), &typed);
+    assert!(explanation.to_string().contains(r#"header "v" differs in type alone"#));
+}

@@ -46,6 +46,9 @@ fn write_visit(visit: &Visit, f: &mut Formatter<'_>) -> fmt::Result {
     for miss in &visit.near_misses {
         write!(f, "\n    nearest {}: {}", miss.binding().tail(), miss.mismatch())?;
     }
+    for miss in visit.type_misses.iter().filter(|miss| !visit.near_misses.contains(miss)) {
+        write!(f, "\n    missed {}: {}", miss.binding().tail(), miss.mismatch())?;
+    }
     match &visit.fallback {
         Some(Fallback::Taken(name)) => write!(f, "\n    -> alternate exchange {name:?}"),
         Some(Fallback::Missing(name)) if name.is_empty() => {

@@ -51,6 +51,7 @@ pub struct Visit {
     binding_count: usize,
     matched: Vec<Binding>,
     near_misses: Vec<NearMiss>,
+    type_misses: Vec<NearMiss>,
     fallback: Option<Fallback>,
 }
 
@@ -119,6 +120,12 @@ impl Visit {
         &self.near_misses
     }
 
+    /// The headers bindings that failed on type alone, as `1` does against `"1"`, whether or not
+    /// others matched.
+    pub fn type_misses(&self) -> &[NearMiss] {
+        &self.type_misses
+    }
+
     /// If no binding matched and the exchange has an alternate, what became of that.
     pub fn fallback(&self) -> Option<&Fallback> {
         self.fallback.as_ref()
@@ -128,7 +135,7 @@ impl Visit {
 impl Topology {
     /// Explains the route of a message without headers.
     ///
-    /// Where nothing matches, this reads every binding of that exchange; it is not for a hot path.
+    /// This may read every binding of the exchanges that it visits; it is not for a hot path.
     ///
     /// # Errors
     /// As [`route`](Self::route), except that a plugin's exchange is part of the explanation.
@@ -199,8 +206,14 @@ impl Topology {
             },
             matched,
             near_misses: Vec::new(),
+            type_misses: Vec::new(),
             fallback: None,
         };
+        if *kind == ExchangeKind::Headers && !headers.is_empty() {
+            visit
+                .type_misses
+                .extend(self.outgoing(id).filter_map(|it| nearest::on_type_alone(it, headers)));
+        }
         if !visit.matched.is_empty() || matches!(kind, ExchangeKind::Plugin(_)) {
             return visit;
         }

@@ -113,6 +113,23 @@ pub(super) fn among(
     nearest.into_iter().map(|(_, miss)| miss).collect()
 }
 
+/// The miss, if the binding does not match but would if its values' types were the headers'.
+pub(super) fn on_type_alone(binding: Binding, headers: &Headers) -> Option<NearMiss> {
+    let mode = MatchMode::of(binding.arguments()).ok()?;
+    let compare =
+        |(name, expected)| compare_header(name, expected, headers.get(name)).map(|(_, it)| it);
+    let outcomes = Vec::from_iter(mode.conditions(binding.arguments()).map(compare));
+    let is_type = |mismatch: &Mismatch| matches!(mismatch, Mismatch::HeaderType { .. });
+    let only_types_are_in_the_way = if mode.needs_all() {
+        outcomes.iter().flatten().all(is_type)
+    } else {
+        outcomes.iter().all(Option::is_some)
+    };
+    let mismatch =
+        outcomes.into_iter().flatten().find(is_type).filter(|_| only_types_are_in_the_way)?;
+    Some(NearMiss { binding, mismatch })
+}
+
 /// A step in lining a key up with a pattern.
 #[derive(Clone, Copy)]
 enum Edit {

@@ -35,7 +35,7 @@ pub(crate) struct Route {
     #[command(flatten)]
     headers: HeaderOptions,
 
-    /// Also tell what each exchange did, and which bindings came nearest if none matched
+    /// Also tell what each exchange did, which bindings came nearest, and which failed on type alone
     #[arg(long)]
     explain: bool,
 
