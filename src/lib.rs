@@ -69,4 +69,7 @@ mod manual {
     struct Routing;
     #[doc = include_str!("../docs/bus.md")]
     struct Bus;
+    #[cfg(feature = "definitions")]
+    #[doc = include_str!("../docs/definitions.md")]
+    struct Definitions;
 }
