@@ -14,6 +14,8 @@ pub(super) struct Kept {
     pub(super) opaque: BTreeMap<Section, Vec<Json>>,
     /// Whole objects that were not loaded.
     pub(super) refused: BTreeMap<Section, Vec<Json>>,
+    /// Sections that were not lists.
+    pub(super) misshapen: BTreeMap<Section, Json>,
     pub(super) extras: BTreeMap<Identity, Extras>,
 }
 
@@ -33,6 +35,33 @@ impl Extras {
         self.unknown_fields.is_empty()
             && self.refused_fields.is_empty()
             && self.refused_arguments.is_empty()
+    }
+
+    /// Puts these back into their object. What was refused gives way to any value set since.
+    pub(super) fn restore(&self, section: Section, object: &mut Json) {
+        for (name, json) in &self.refused_arguments {
+            let argument = &mut object[section.table()][name];
+            if argument.is_null() {
+                *argument = json.clone();
+            }
+        }
+        for (name, json) in &self.refused_fields {
+            if is_default(name, &object[name]) {
+                object[name] = json.clone();
+            }
+        }
+        for (name, json) in &self.unknown_fields {
+            object[name] = json.clone();
+        }
+    }
+}
+
+/// Whether an optional field has the value that its absence gives it.
+fn is_default(field: &str, json: &Json) -> bool {
+    match json {
+        Json::Bool(flag) => *flag == (field == "durable"),
+        Json::Object(table) => table.is_empty(),
+        priority => priority == 0,
     }
 }
 
@@ -55,6 +84,7 @@ impl Kept {
 
     pub(super) fn forget_refused(&mut self) {
         self.refused.clear();
+        self.misshapen.clear();
         for extras in self.extras.values_mut() {
             extras.refused_fields.clear();
             extras.refused_arguments.clear();

@@ -62,7 +62,7 @@ impl Definitions {
     ///
     /// # Errors
     /// [`ErrorKind::Malformed`], with the line and column, if the file is not a JSON object;
-    /// [`ErrorKind::LimitExceeded`] if it is over [`MAX_BYTES`](Self::MAX_BYTES) or nests over 128 deep.
+    /// [`ErrorKind::LimitExceeded`] if it is over [`MAX_BYTES`](Self::MAX_BYTES) or nests 128 deep.
     pub fn read(file: impl AsRef<[u8]>) -> Result<Self> {
         Self::read_with(file, &ReadOptions::new())
     }
@@ -117,8 +117,9 @@ impl Definitions {
         entry.cloned().unwrap_or_else(|| Permissions::new(user, vhost))
     }
 
-    /// Sets the permissions of their user in their virtual host.
+    /// Sets the permissions of their user in their virtual host. The host is added if it is new.
     pub fn set_permissions(&mut self, permissions: Permissions) {
+        self.vhost_mut(permissions.vhost());
         self.permissions
             .insert((permissions.vhost().into(), permissions.user().into()), permissions);
     }

@@ -25,16 +25,22 @@ pub(super) fn parse(file: &[u8]) -> Result<Vec<(String, Json)>> {
         _ => {}
     }
     let mut parser = serde_json::Deserializer::from_str(&text);
-    parser.deserialize_map(Fields).and_then(|fields| parser.end().map(|()| fields)).map_err(
-        |cause| {
-            let is_too_deep = cause.to_string().starts_with("recursion limit");
-            let (kind, what) = match is_too_deep {
-                true => (ErrorKind::LimitExceeded, "JSON nested too deep"),
-                false => (ErrorKind::Malformed, "invalid JSON"),
-            };
-            Error::new(kind, format!("{what}: {cause}"))
-        },
-    )
+    let fields = parser.deserialize_map(Fields).and_then(|fields| parser.end().map(|()| fields));
+    fields.map_err(|error| invalid_json(&text, &error))
+}
+
+fn invalid_json(text: &str, error: &serde_json::Error) -> Error {
+    let message = error.to_string();
+    let cause = message.split(" at line ").next().unwrap_or_default();
+    // serde_json counts a column in bytes, and an editor in characters.
+    let line = text.split('\n').nth(error.line().saturating_sub(1)).unwrap_or_default();
+    let column = line.char_indices().take_while(|&(at, _)| at < error.column()).count().max(1);
+    let position = format!("at line {} column {column}", error.line());
+    if cause.starts_with("recursion limit") {
+        Error::new(ErrorKind::LimitExceeded, format!("JSON nested too deep {position}"))
+    } else {
+        Error::new(ErrorKind::Malformed, format!("invalid JSON: {cause} {position}"))
+    }
 }
 
 /// JSON starts with an ASCII character, so a zero in the first two bytes means UTF-16.

@@ -70,7 +70,9 @@ pub(super) fn to_json(definitions: &Definitions) -> (Json, Vec<Problem>) {
     for section in Section::ALL {
         let loaded = writer.sections.remove(&section).unwrap_or_default().into_values();
         let shelves = [&kept.opaque, &kept.refused].map(|shelf| sorted(shelf.get(&section)));
-        file.insert(section.name().into(), loaded.chain(shelves.into_iter().flatten()).collect());
+        let objects = Vec::from_iter(loaded.chain(shelves.into_iter().flatten()));
+        let misshapen = kept.misshapen.get(&section).filter(|_| objects.is_empty());
+        file.insert(section.name().into(), misshapen.cloned().unwrap_or(objects.into()));
     }
     let mut file = Json::Object(file);
     // Another crate in the build may have made serde_json keep the order of insertion.
@@ -225,12 +227,7 @@ impl Writer<'_> {
         }
         let key = (section, self.vhost.to_owned(), identity);
         if let Some(extras) = self.kept.extras.get(&key) {
-            for (name, json) in &extras.refused_arguments {
-                object[section.table()][name] = json.clone();
-            }
-            for (name, json) in extras.unknown_fields.iter().chain(&extras.refused_fields) {
-                object[name] = json.clone();
-            }
+            extras.restore(section, &mut object);
         }
         self.sections.entry(section).or_default().insert((self.vhost, key.2), object);
     }

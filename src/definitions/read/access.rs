@@ -19,7 +19,9 @@ impl Reader {
     }
 
     pub(super) fn permission(&mut self, entry: &mut Entry<'_>) -> Result<Loaded, Rejection> {
-        let mut permissions = self.permissions_so_far(entry)?;
+        // Topic permissions come later, so there is nothing of the user's to add this to.
+        let (user, vhost) = self.holder(entry)?;
+        let mut permissions = Permissions::new(user, vhost);
         let grants: [(_, fn(_, &str) -> _); 3] = [
             ("configure", Permissions::configure),
             ("write", Permissions::write),
@@ -29,26 +31,28 @@ impl Reader {
             permissions = grant(permissions, entry.text(field)?)
                 .map_err(|error| Rejection::at(field, error))?;
         }
-        let user = permissions.user().into();
         self.definitions.set_permissions(permissions);
-        Ok(Loaded::Named(user))
+        Ok(Loaded::Named(user.into()))
     }
 
     pub(super) fn topic_permission(&mut self, entry: &mut Entry<'_>) -> Result<Loaded, Rejection> {
-        let permissions = self.permissions_so_far(entry)?;
+        let (user, vhost) = self.holder(entry)?;
         let exchange = entry.text("exchange")?;
-        let identity = format!("{:?}", (permissions.user(), exchange));
-        // A topic entry restricts, so one that turns out to be invalid must not leave every key open.
-        self.definitions.set_permissions(permissions.clone().topic(exchange, "", "")?);
-        self.definitions.set_permissions(permissions.topic(
-            exchange,
-            entry.text("write")?,
-            entry.text("read")?,
-        )?);
-        Ok(Loaded::Named(identity))
+        let is_first = self.topics.insert([vhost, user, exchange].map(String::from));
+        let patterns = valid_topic_patterns(entry, Permissions::new(user, vhost));
+        // A topic entry restricts, so an invalid one must not leave every key open.
+        let fallback = is_first.then_some(["", ""]);
+        if let Some([write, read]) = patterns.as_ref().ok().copied().or(fallback) {
+            // They are taken out, since a copy would cost as much as all the user's other topics.
+            let so_far = self.definitions.permissions.remove(&(vhost.into(), user.into()));
+            let so_far = so_far.unwrap_or_else(|| Permissions::new(user, vhost));
+            self.definitions.set_permissions(so_far.topic(exchange, write, read)?);
+        }
+        patterns.map(|_| Loaded::Named(format!("{:?}", (user, exchange))))
     }
 
-    fn permissions_so_far(&mut self, entry: &mut Entry<'_>) -> Result<Permissions, Rejection> {
+    /// The user and the virtual host that permissions are for.
+    fn holder<'a>(&self, entry: &mut Entry<'a>) -> Result<(&'a str, &'a str), Rejection> {
         let user = entry.text("user")?;
         // A new node has `guest`.
         if user != "guest" && !self.users.contains(user) {
@@ -58,6 +62,17 @@ impl Reader {
                 format!("user {user:?} is not listed in users"),
             );
         }
-        Ok(self.definitions.permissions(user, entry.vhost.unwrap_or_default()))
+        Ok((user, entry.vhost.unwrap_or_default()))
     }
+}
+
+/// The write and read patterns, tried on `blank` because a failure consumes the permissions.
+fn valid_topic_patterns<'a>(
+    entry: &mut Entry<'a>,
+    blank: Permissions,
+) -> Result<[&'a str; 2], Rejection> {
+    let (write, read) = (entry.text("write")?, entry.text("read")?);
+    let blank = blank.topic("", write, "").map_err(|error| Rejection::at("write", error))?;
+    blank.topic("", "", read).map_err(|error| Rejection::at("read", error))?;
+    Ok([write, read])
 }

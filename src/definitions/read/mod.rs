@@ -1,6 +1,7 @@
 //! Reading a file, section by section.
 
 mod access;
+mod bindings;
 mod entry;
 mod objects;
 
@@ -80,6 +81,9 @@ struct Reader {
     top: Object,
     definitions: Definitions,
     users: BTreeSet<String>,
+    /// The virtual host, user and exchange of each topic permission so far.
+    topics: BTreeSet<[String; 3]>,
+    dangling_bindings: usize,
 }
 
 /// Loads one object.
@@ -137,7 +141,7 @@ impl Reader {
                 let text = wrong(section.name(), "a list", &other);
                 self.report(Some(section), ProblemKind::InvalidObject, section.name(), text);
                 if !other.is_null() {
-                    self.definitions.kept.refused.entry(section).or_default().push(other);
+                    self.definitions.kept.misshapen.insert(section, other);
                 }
                 Vec::new()
             }
@@ -217,6 +221,10 @@ impl Reader {
     }
 
     fn assume_single_vhost(&mut self) -> Option<&'static str> {
+        // Only a whole-cluster file lists hosts, and there an object that names none is a mistake.
+        if self.top.get("vhosts").and_then(Json::as_array).is_some_and(|it| !it.is_empty()) {
+            return None;
+        }
         let sections = HOSTED.iter().filter_map(|section| self.top.get(section.name())?.as_array());
         let mut objects = sections.flatten().filter(|json| json.is_object()).peekable();
         (objects.peek().is_some() && objects.all(|json| json.get("vhost").is_none())).then(|| {

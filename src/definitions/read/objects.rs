@@ -1,14 +1,12 @@
-//! Reading exchanges, queues, bindings and policies.
+//! Reading exchanges, queues and policies.
 
 use super::entry::{Entry, Rejection};
 use super::{Loaded, Reader};
 use crate::definitions::json::Json;
 use crate::definitions::problem::{ProblemKind, step};
-use crate::error::ErrorKind;
-use crate::matcher::MatchMode;
 use crate::message::{Headers, Value};
 use crate::topology::{
-    ApplyTo, Binding, Exchange, ExchangeKind, Policy, Queue, QueueKind, check_policy_key,
+    ApplyTo, Exchange, ExchangeKind, Policy, Queue, QueueKind, check_policy_key,
 };
 
 const QUEUE_TYPE: &str = "x-queue-type";
@@ -33,6 +31,7 @@ impl Reader {
             Exchange::direct("").argument(name, value.clone()).check_arguments()
         };
         exchange = exchange.with_arguments(entry.table(check));
+        exchange.validate()?;
 
         if exists {
             return repeated("exchange", name, topology.exchange(name)? == &exchange);
@@ -70,42 +69,6 @@ impl Reader {
         }
         topology.declare_queue(queue)?;
         Ok(Loaded::Named(name.into()))
-    }
-
-    pub(super) fn binding(&mut self, entry: &mut Entry<'_>) -> Result<Loaded, Rejection> {
-        let (source, destination) = (entry.text("source")?, entry.text("destination")?);
-        let binding = match entry.text("destination_type")? {
-            "queue" => Binding::new(source, destination),
-            "exchange" => Binding::to_exchange(source, destination),
-            _ => {
-                return Err(Rejection::at(
-                    "destination_type",
-                    r#"it must be "queue" or "exchange""#,
-                ));
-            }
-        };
-        let key = entry.optional_text("routing_key")?.unwrap_or_default();
-        let topology = self.topology(entry);
-        let arguments = entry.table(|name, value| {
-            let reads_mode =
-                || topology.exchange(source).is_ok_and(|it| *it.kind() == ExchangeKind::Headers);
-            if name == MatchMode::ARGUMENT && reads_mode() {
-                MatchMode::of(&Headers::new().with(name, value.clone()))?;
-            }
-            Ok(())
-        });
-        let binding = binding.key(key).with_arguments(arguments);
-        match topology.bind_borrowed(&binding) {
-            Ok(true) => Ok(Loaded::Binding(binding)),
-            Ok(false) => Ok(Loaded::Redundant),
-            Err(error) => Err(match error.kind() {
-                ErrorKind::AccessRefused => Rejection::ignored(error.to_string()),
-                ErrorKind::NotFound => {
-                    Rejection { kind: ProblemKind::DanglingBinding, ..error.about(binding).into() }
-                }
-                _ => error.into(),
-            }),
-        }
     }
 
     pub(super) fn policy(&mut self, entry: &mut Entry<'_>) -> Result<Loaded, Rejection> {
