@@ -1,0 +1,35 @@
+//! What must hold for any file at all. The fuzz target checks the same.
+
+use leveret::{Definitions, ErrorKind, Problem, ProblemKind, ReadOptions};
+
+/// Reading does not panic, strict mode agrees with the problems, and what loads survives writing.
+pub fn check(file: &[u8]) {
+    let strict = Definitions::read_with(file, &ReadOptions::new().strict());
+    let Ok(mut definitions) = Definitions::read(file) else {
+        return assert!(strict.is_err());
+    };
+    assert_eq!(strict.is_err(), definitions.problems().iter().any(Problem::is_refused));
+    assert_round_trip(&definitions);
+
+    definitions.forget_refused();
+    assert_round_trip(&definitions);
+
+    let moved = Definitions::read_with(file, &ReadOptions::new().into_vhost("target"));
+    assert_round_trip(&moved.unwrap());
+}
+
+/// What is written reads back equal, and writes the same bytes again.
+pub fn assert_round_trip(definitions: &Definitions) {
+    let export = definitions.write();
+    match Definitions::read(export.json()) {
+        Ok(read_back) => {
+            assert_eq!(read_back.write().json(), export.json());
+            assert_eq!(&read_back, definitions);
+        }
+        // A single host's metadata lies deeper in a whole-cluster file, perhaps too deep.
+        Err(error) => {
+            assert_eq!(error.kind(), ErrorKind::LimitExceeded);
+            assert!(export.problems().iter().any(|it| it.kind() == ProblemKind::Inexpressible));
+        }
+    }
+}
