@@ -20,7 +20,8 @@ pub(super) fn parse(file: &[u8]) -> Result<Vec<(String, Json)>> {
     match text.trim_start_matches([' ', '\t', '\r', '\n']) {
         "" => return Err(malformed(&text, "the file is empty")),
         rest if !rest.starts_with('{') => {
-            return Err(malformed(&text[..text.len() - rest.len()], "expected a JSON object"));
+            let cause = foreign_syntax(rest).unwrap_or("expected a JSON object");
+            return Err(malformed(&text[..text.len() - rest.len()], cause));
         }
         _ => {}
     }
@@ -30,17 +31,32 @@ pub(super) fn parse(file: &[u8]) -> Result<Vec<(String, Json)>> {
 }
 
 fn invalid_json(text: &str, error: &serde_json::Error) -> Error {
-    let message = error.to_string();
-    let cause = message.split(" at line ").next().unwrap_or_default();
     // serde_json counts a column in bytes, and an editor in characters.
     let line = text.split('\n').nth(error.line().saturating_sub(1)).unwrap_or_default();
-    let column = line.char_indices().take_while(|&(at, _)| at < error.column()).count().max(1);
-    let position = format!("at line {} column {column}", error.line());
-    if cause.starts_with("recursion limit") {
-        Error::new(ErrorKind::LimitExceeded, format!("JSON nested too deep {position}"))
-    } else {
-        Error::new(ErrorKind::Malformed, format!("invalid JSON: {cause} {position}"))
+    let (before, rest) = line.split_at(line.floor_char_boundary(error.column().saturating_sub(1)));
+    let position = format!("at line {} column {}", error.line(), before.chars().count() + 1);
+
+    let message = error.to_string();
+    if message.starts_with("recursion limit") {
+        return Error::new(ErrorKind::LimitExceeded, format!("JSON nested too deep {position}"));
     }
+    // Inside a string, which is where other errors arise, any syntax is mere text.
+    let is_between_values = message.starts_with("expected") || message.starts_with("key must");
+    let cause = foreign_syntax(rest).filter(|_| is_between_values);
+    let cause = cause.or(message.split(" at line ").next()).unwrap_or_default();
+    Error::new(ErrorKind::Malformed, format!("invalid JSON: {cause} {position}"))
+}
+
+/// Names what `rest` starts with, if it is something that people take for JSON.
+fn foreign_syntax(rest: &str) -> Option<&'static str> {
+    const HABITS: [(&[&str], &str); 4] = [
+        (&["//", "/*", "#"], "comments are not allowed"),
+        (&["NaN", "Infinity"], "NaN and Infinity are not allowed"),
+        (&["'", "“", "”"], "strings need straight double quotes"),
+        (&["```"], "a Markdown fence is not allowed"),
+    ];
+    let habit = HABITS.iter().find(|(starts, _)| starts.iter().any(|it| rest.starts_with(it)));
+    habit.map(|&(_, cause)| cause)
 }
 
 /// JSON starts with an ASCII character, so a zero in the first two bytes means UTF-16.

@@ -44,6 +44,22 @@ fn a_broken_file_gives_the_cause_line_and_column() {
 }
 
 #[test]
+fn syntax_from_other_languages_is_named() {
+    let rows = [
+        ("// ours\n{}", "comments are not allowed at line 1 column 1"),
+        ("{\n  # ours\n}", "comments are not allowed at line 2 column 3"),
+        (r#"{"a": NaN}"#, "NaN and Infinity are not allowed at line 1 column 7"),
+        ("{“a”: 1}", "strings need straight double quotes at line 1 column 2"),
+        ("```json\n{}\n```", "a Markdown fence is not allowed at line 1 column 1"),
+        (r#"{"a": "\'"}"#, "invalid escape at line 1 column 9"),
+    ];
+    for (file, cause) in rows {
+        let (_, text) = refusal(file);
+        assert!(text.ends_with(cause), "{text}");
+    }
+}
+
+#[test]
 fn a_column_counts_characters() {
     assert_eq!(refusal(r#"{"größe": 1,}"#), refusal(r#"{"grose": 1,}"#));
 }
