@@ -27,6 +27,7 @@
 
 #![forbid(unsafe_code)]
 
+mod analysis;
 mod broker;
 mod collections;
 #[cfg(feature = "definitions")]
@@ -39,6 +40,10 @@ mod message;
 mod queue;
 mod topology;
 
+pub use analysis::{
+    Answer, Change, ChangeCause, Counterexample, Direction, Example, Finding, KeySet, LintReport,
+    Pattern, RoutingDiff, Severity, Unknown, UnknownReason, Verdict,
+};
 pub use broker::{
     Batch, Broker, BrokerBuilder, Channel, Client, Connection, Consumer, ConsumerOptions, DeleteIf,
     Delivery, Discard, DrainReport, ExchangeStats, ManualClock, Publication, PublishError,

@@ -34,6 +34,10 @@ impl<V> Buckets<V> {
 }
 
 impl<V: Eq + Hash> Buckets<V> {
+    pub(crate) fn contains(&self, id: u32, value: &V) -> bool {
+        self.buckets.get(id as usize).is_some_and(|bucket| bucket.contains(value))
+    }
+
     /// Returns whether the value is new under this id.
     pub(crate) fn insert(&mut self, id: u32, value: V) -> bool {
         let id = id as usize;

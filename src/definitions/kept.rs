@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::json::{Json, Object};
 use super::problem::Section;
-use crate::topology::QueueKind;
+use crate::topology::{Binding, QueueKind};
 
 #[derive(Clone, Default)]
 pub(super) struct Kept {
@@ -14,6 +14,8 @@ pub(super) struct Kept {
     pub(super) opaque: BTreeMap<Section, Vec<Json>>,
     /// Whole objects that were not loaded.
     pub(super) refused: BTreeMap<Section, Vec<Json>>,
+    /// For lint, by virtual host: the bindings among those that lack an end, and which.
+    pub(super) dangling: BTreeMap<String, Vec<(Binding, String)>>,
     /// Sections that were not lists.
     pub(super) misshapen: BTreeMap<Section, Json>,
     pub(super) extras: BTreeMap<Identity, Extras>,
@@ -84,6 +86,7 @@ impl Kept {
 
     pub(super) fn forget_refused(&mut self) {
         self.refused.clear();
+        self.dangling.clear();
         self.misshapen.clear();
         for extras in self.extras.values_mut() {
             extras.refused_fields.clear();

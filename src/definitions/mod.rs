@@ -15,6 +15,7 @@ pub use read::ReadOptions;
 pub use write::Export;
 
 use self::kept::Kept;
+use crate::analysis::LintReport;
 use crate::error::{Error, ErrorKind, Result};
 use crate::topology::{Permissions, Topology};
 
@@ -122,6 +123,16 @@ impl Definitions {
         self.vhost_mut(permissions.vhost());
         self.permissions
             .insert((permissions.vhost().into(), permissions.user().into()), permissions);
+    }
+
+    /// [Lints](Topology::lint) a virtual host, with the file's bindings to or from something missing,
+    /// which a topology cannot hold.
+    ///
+    /// # Errors
+    /// [`ErrorKind::NotFound`] if there is no such host.
+    pub fn lint(&self, vhost: &str) -> Result<LintReport> {
+        let dangling = self.kept.dangling.get(vhost).map_or(&[][..], Vec::as_slice);
+        Ok(self.vhost(vhost)?.lint_with_dangling(dangling))
     }
 
     /// Forgets the objects, arguments and policy keys that were refused on reading, so that

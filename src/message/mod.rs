@@ -16,7 +16,7 @@ pub use death::{Death, DeathReason};
 pub(crate) use death::{Obituary, X_DEATH, X_LAST_DEATH_REASON};
 pub use handle::Message;
 pub use headers::{Headers, HeadersIter};
-pub(crate) use keys::{BCC, Keys};
+pub(crate) use keys::{BCC, CC, Keys};
 pub use nested::{Array, Table};
 pub use source::HeaderSource;
 pub(crate) use source::NoHeaders;

@@ -116,6 +116,10 @@ impl BindingTable {
         }
     }
 
+    pub(super) fn contains(&self, rule: u32, target: Target) -> bool {
+        self.targets.contains(rule, &target)
+    }
+
     /// Returns whether the binding is new.
     pub(super) fn insert(&mut self, rule: u32, target: Target) -> bool {
         self.targets.insert(rule, target)

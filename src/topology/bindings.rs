@@ -77,6 +77,47 @@ impl Topology {
         Ok(self.outgoing(self.exchanges.require(exchange)?))
     }
 
+    /// The bindings that lead to a queue or an exchange.
+    ///
+    /// # Errors
+    /// [`NotFound`](crate::ErrorKind::NotFound) if it is undeclared.
+    pub fn bindings_to<'a>(
+        &'a self,
+        destination: &Destination,
+    ) -> Result<impl Iterator<Item = Binding> + use<'a>> {
+        let (endpoint, incoming) = match destination {
+            Destination::Queue(name) => self
+                .queue_id(name)
+                .map(|id| (Endpoint::Queue(id), &self.queues[id.slot()].incoming))?,
+            Destination::Exchange(name) => self
+                .exchanges
+                .require(name)
+                .map(|id| (Endpoint::Exchange(id), &self.exchanges[id].incoming))?,
+        };
+        let whole = move |&Incoming { source, rule, label }| {
+            self.reassemble(source, rule, Target { endpoint, label })
+        };
+        Ok(incoming.as_slice().iter().map(whole))
+    }
+
+    /// Whether exactly this binding exists, or is one of the default exchange's implicit ones.
+    pub(crate) fn has_binding(&self, binding: &Binding) -> bool {
+        if binding.source().is_empty() {
+            return self.find_queue(binding.binding_key()).is_some();
+        }
+        self.locate(binding).is_some_and(|(Incoming { source, rule, label }, endpoint)| {
+            self.exchanges[source].table.contains(rule, Target { endpoint, label })
+        })
+    }
+
+    /// How many bindings start at an exchange, the default exchange's implicit ones included.
+    pub(crate) fn binding_count(&self, exchange: &str) -> usize {
+        match exchange {
+            "" => self.queues.len(),
+            name => self.exchanges.find(name).map_or(0, |id| self.exchanges[id].table.len()),
+        }
+    }
+
     pub(super) fn outgoing(&self, source: u32) -> impl Iterator<Item = Binding> {
         let table = &self.exchanges[source].table;
         table.iter().map(move |(rule, target)| self.reassemble(source, rule, target))

@@ -83,6 +83,12 @@ impl Topology {
         self.exchanges.find(name)
     }
 
+    /// Like [`exchange`](Self::exchange), but for the default exchange too, and with no search for a
+    /// similar name.
+    pub(crate) fn declaration_of(&self, name: &str) -> Option<&Exchange> {
+        Some(&self.exchanges[self.exchanges.find(name)?].exchange)
+    }
+
     /// Like [`find_exchange`](Self::find_exchange), with an error that suggests a similar name.
     pub(crate) fn require_exchange(&self, name: &str) -> Result<u32> {
         self.exchanges.require(name)

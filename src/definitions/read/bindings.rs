@@ -30,6 +30,13 @@ impl Reader {
         if let Some(cause) = missing_end(topology, &binding, suggests) {
             self.dangling_bindings += 1;
             let text = format!("{binding}: {cause}");
+            let vhost = entry.vhost.unwrap_or_default().into();
+            self.definitions
+                .kept
+                .dangling
+                .entry(vhost)
+                .or_default()
+                .push((binding, cause.to_string()));
             return Err(Rejection { kind: ProblemKind::DanglingBinding, field: None, text });
         }
         let arguments = entry.table(|name, value| {

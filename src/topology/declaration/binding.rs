@@ -51,6 +51,11 @@ impl Binding {
         Self::between(source.into(), Destination::Exchange(destination.into()))
     }
 
+    /// The default exchange's binding to a queue.
+    pub(crate) fn implicit(queue: &str) -> Self {
+        Self::new("", queue).key(queue)
+    }
+
     fn between(source: String, destination: Destination) -> Self {
         Self { source, destination, key: String::new(), arguments: Headers::new() }
     }

@@ -183,7 +183,7 @@ impl Topology {
         if id == DEFAULT_EXCHANGE {
             let mut names = BTreeSet::new();
             keys.for_each(|key| names.extend(self.find_queue(key).map(|_| key)));
-            matched.extend(names.into_iter().map(implicit_binding));
+            matched.extend(names.into_iter().map(Binding::implicit));
         } else if !matches!(entry.exchange.kind(), ExchangeKind::Plugin(_)) {
             entry.table.for_each_match(keys, headers, &mut MatchScratch::new(), |rule, targets| {
                 matched.extend(targets.iter().map(|&target| self.reassemble(id, rule, target)));
@@ -199,11 +199,7 @@ impl Topology {
         let mut visit = Visit {
             exchange: entry.exchange.name().into(),
             kind: kind.clone(),
-            binding_count: if id == DEFAULT_EXCHANGE {
-                self.queues.len()
-            } else {
-                entry.table.len()
-            },
+            binding_count: self.binding_count(entry.exchange.name()),
             matched,
             near_misses: Vec::new(),
             type_misses: Vec::new(),
@@ -218,7 +214,7 @@ impl Topology {
             return visit;
         }
         visit.near_misses = if id == DEFAULT_EXCHANGE {
-            let implicit = self.queues().map(|(_, queue)| implicit_binding(queue.name()));
+            let implicit = self.queues().map(|(_, queue)| Binding::implicit(queue.name()));
             nearest::among(implicit, kind, key, headers)
         } else {
             nearest::among(self.outgoing(id), kind, key, headers)
@@ -229,8 +225,4 @@ impl Topology {
         });
         visit
     }
-}
-
-fn implicit_binding(queue: &str) -> Binding {
-    Binding::new("", queue).key(queue)
 }

@@ -9,10 +9,10 @@ pub use router::Router;
 pub use routes::{Routes, RoutesIter};
 pub(super) use walk::Walk;
 
-use super::Topology;
+use super::{Destination, Topology};
 use crate::collections::same_text;
 use crate::error::{Error, Result};
-use crate::message::{HeaderSource, NoHeaders};
+use crate::message::{HeaderSource, Headers, Keys, NoHeaders};
 
 impl Topology {
     /// The queues that a message without headers reaches when it is published to `exchange`.
@@ -53,6 +53,29 @@ impl Topology {
         headers: &(impl HeaderSource + ?Sized),
     ) -> Result<Routes> {
         Router::new().route_with_headers(self, exchange, key, headers).cloned()
+    }
+
+    /// Whether a publish is accepted and gets to `destination` without a plugin's help.
+    pub(crate) fn delivers(
+        &self,
+        exchange: &str,
+        key: &str,
+        headers: &Headers,
+        destination: &Destination,
+    ) -> bool {
+        let start =
+            self.exchanges.find(exchange).filter(|&id| !self.exchanges[id].exchange.is_internal());
+        let (Some(start), Ok(keys)) = (start, Keys::of(key, headers)) else { return false };
+        let mut walk = Walk::default();
+        walk.run(self, start, &keys, headers);
+        match destination {
+            Destination::Queue(name) => {
+                self.find_queue(name).is_some_and(|id| walk.routes.contains(id))
+            }
+            Destination::Exchange(name) => {
+                walk.exchanges().any(|id| self.exchanges[id].exchange.name() == name)
+            }
+        }
     }
 
     /// The id of an exchange that takes publishes. `likely` is tried before the name is hashed.

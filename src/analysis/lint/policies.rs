@@ -1,0 +1,66 @@
+//! Findings about policies that compete for one object.
+
+use std::collections::BTreeSet;
+
+use super::{Linter, Subject, rules};
+use crate::topology::{Policy, Queue};
+
+impl Linter<'_> {
+    pub(super) fn policies(&mut self) {
+        let topology = self.graph.topology;
+        let mut tied = BTreeSet::new();
+        for (id, queue) in topology.queues() {
+            let matching = Vec::from_iter(topology.queue_policies(id).into_iter().flatten());
+            self.ties(&matching, &format!("queue {:?}", queue.name()), &mut tied);
+            self.shadowed(&matching, queue);
+        }
+        for exchange in topology.exchanges() {
+            // On an exchange, the only key that matters is the alternate.
+            let matching =
+                Vec::from_iter(topology.exchange_policies(exchange.name()).into_iter().flatten());
+            let sets_alternate =
+                |policy: &&Policy| policy.definition().get("alternate-exchange").is_some();
+            if matching.iter().take_while(|it| it.rank() == matching[0].rank()).any(sets_alternate)
+            {
+                self.ties(&matching, &format!("exchange {:?}", exchange.name()), &mut tied);
+            }
+        }
+    }
+
+    /// Each pair of policies is reported once, with the first object that they tie on.
+    fn ties(&mut self, matching: &[&Policy], object: &str, tied: &mut BTreeSet<[String; 2]>) {
+        let Some((first, rest)) = matching.split_first() else { return };
+        for other in rest.iter().take_while(|other| other.rank() == first.rank()) {
+            if tied.insert([first.name().into(), other.name().into()]) {
+                let message = format!(
+                    "it ties with {:?} at priority {} on {object}, and RabbitMQ applies only one of them",
+                    other.name(),
+                    first.rank()
+                );
+                self.report(&rules::POLICY_TIE, Subject::Policy(first.name()), message);
+            }
+        }
+    }
+
+    fn shadowed(&mut self, matching: &[&Policy], queue: &Queue) {
+        let Some((first, rest)) = matching.split_first() else { return };
+        let is_lost = |key: &&str| {
+            *key != "alternate-exchange"
+                && first.definition().get(key).is_none()
+                && queue.arguments().get(&format!("x-{key}")).is_none()
+        };
+        for weaker in rest.iter().filter(|other| other.rank() < first.rank()) {
+            let lost =
+                Vec::from_iter(weaker.definition().iter().map(|(key, _)| key).filter(is_lost));
+            if !lost.is_empty() {
+                let message = format!(
+                    "policy {:?} hides {:?}, so the queue goes without its {}",
+                    first.name(),
+                    weaker.name(),
+                    lost.join(", ")
+                );
+                self.report(&rules::SHADOWED_POLICY, Subject::Queue(queue.name()), message);
+            }
+        }
+    }
+}

@@ -1,0 +1,129 @@
+//! Bindings that others between the same two ends make needless.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use super::{Linter, Subject, rules};
+use crate::analysis::search::{Budget, Condition, Exhausted, Fact, HeaderSpace, Witness, solve};
+use crate::matcher::{HeadersMatcher, TopicMatcher};
+use crate::message::CC;
+use crate::topology::{Binding, ExchangeKind};
+
+/// The bindings of one source and destination that still count, indexed by what they match.
+enum Rivals {
+    Topic(TopicMatcher<usize>),
+    Headers(HeadersMatcher<usize>),
+}
+
+impl Linter<'_> {
+    /// Each binding is judged against those not reported before it, so all that are can go together.
+    pub(super) fn redundancy(&mut self, mut bindings: Vec<Binding>, kind: &ExchangeKind) {
+        // The search leaves `CC` out, so it cannot judge a condition on it.
+        bindings.retain(|binding| {
+            *kind != ExchangeKind::Headers || binding.arguments().get(CC).is_none()
+        });
+        bindings.sort_by(|a, b| {
+            (a.destination(), a.binding_key()).cmp(&(b.destination(), b.binding_key()))
+        });
+        for group in
+            bindings.chunk_by(|a, b| a.destination() == b.destination()).filter(|it| it.len() > 1)
+        {
+            match kind {
+                ExchangeKind::Topic | ExchangeKind::Headers => self.judge(group, kind),
+                _ => {
+                    let are_alike = |a: &Binding, b: &Binding| {
+                        *kind == ExchangeKind::Fanout || a.binding_key() == b.binding_key()
+                    };
+                    for alike in group.chunk_by(are_alike) {
+                        alike[1..]
+                            .iter()
+                            .for_each(|binding| self.report_redundant(binding, &[&alike[0]]));
+                    }
+                }
+            }
+        }
+    }
+
+    fn judge(&mut self, group: &[Binding], kind: &ExchangeKind) {
+        let conditions = Vec::from_iter(
+            group.iter().map(|it| Rc::new(Condition::of(it, kind, &HeaderSpace::Any))),
+        );
+        let mut rivals = Rivals::new(kind);
+        group.iter().enumerate().for_each(|(index, binding)| rivals.insert(index, binding));
+        for (index, binding) in group.iter().enumerate().rev() {
+            match self.budget.ask(|budget| cover(index, &conditions, &rivals, budget)) {
+                Ok(Some(cover)) if !cover.is_empty() => {
+                    rivals.remove(index, binding);
+                    self.report_redundant(
+                        binding,
+                        &Vec::from_iter(cover.into_iter().map(|it| &group[it])),
+                    );
+                }
+                Ok(_) => {}
+                Err(Exhausted) => {
+                    let message = "the search for redundant bindings ran out of its budget";
+                    self.report(&rules::INCOMPLETE, Subject::Exchange(binding.source()), message);
+                }
+            }
+        }
+    }
+
+    fn report_redundant(&mut self, binding: &Binding, cover: &[&Binding]) {
+        let others =
+            Vec::from_iter(cover.iter().map(|other| other.tail().to_string())).join(" or ");
+        self.report(
+            &rules::REDUNDANT_BINDING,
+            Subject::Binding(binding),
+            format!("all that it matches also goes {others}"),
+        );
+    }
+}
+
+/// Other bindings that together match all that this one does, if there are any.
+fn cover(
+    own: usize,
+    conditions: &[Rc<Condition>],
+    rivals: &Rivals,
+    budget: &mut Budget,
+) -> Result<Option<BTreeSet<usize>>, Exhausted> {
+    let mut facts = vec![Fact::new(Rc::clone(&conditions[own]), true)];
+    let mut cover = BTreeSet::new();
+    while let Some(message) = solve(&facts, budget)? {
+        let Some(rival) = rivals.matching(&message, own) else { return Ok(None) };
+        facts.push(Fact::new(Rc::clone(&conditions[rival]), false));
+        cover.insert(rival);
+    }
+    Ok(Some(cover))
+}
+
+impl Rivals {
+    fn new(kind: &ExchangeKind) -> Self {
+        if *kind == ExchangeKind::Topic {
+            Self::Topic(TopicMatcher::new())
+        } else {
+            Self::Headers(HeadersMatcher::new())
+        }
+    }
+
+    fn insert(&mut self, index: usize, binding: &Binding) {
+        match self {
+            Self::Topic(matcher) => _ = matcher.insert(binding.binding_key(), index),
+            Self::Headers(matcher) => _ = matcher.insert(binding.arguments(), index),
+        }
+    }
+
+    fn remove(&mut self, index: usize, binding: &Binding) {
+        match self {
+            Self::Topic(matcher) => matcher.remove(binding.binding_key(), &index),
+            Self::Headers(matcher) => matcher.remove(binding.arguments(), &index),
+        };
+    }
+
+    fn matching(&self, message: &Witness, except: usize) -> Option<usize> {
+        let mut matches = match self {
+            Self::Topic(matcher) => matcher.matches(&message.key),
+            Self::Headers(matcher) => matcher.matches(&message.headers),
+        };
+        matches.find(|&&index| index != except).copied()
+    }
+}

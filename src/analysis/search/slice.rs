@@ -1,0 +1,218 @@
+//! The part of a topology that decides whether a message gets from one exchange to a goal.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use super::graph::{Graph, STEPS_A_BINDING};
+use super::{Budget, Condition, Exhausted, Fact, HeaderSpace, Witness};
+use crate::matcher::words;
+use crate::topology::{Binding, Destination};
+
+/// What to assume of a plugin's exchange that has some path to the goal.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(in crate::analysis) enum Plugins {
+    Deliver,
+    Drop,
+}
+
+/// The index of a node. The goal is one too.
+type Place = usize;
+const GOAL: Place = 0;
+
+pub(in crate::analysis) struct Slice {
+    nodes: Vec<Node>,
+    /// `None` if no path leads from the start to the goal.
+    start: Option<Place>,
+    /// A plugin's exchange with some path to the goal, which makes the assumption matter.
+    pub(in crate::analysis) plugin: Option<String>,
+}
+
+#[derive(Default)]
+struct Node {
+    /// Only the bindings that could lead to the goal.
+    edges: Vec<(Rc<Condition>, Place)>,
+    /// An alternate that could lead to the goal, and the conditions of all the exchange's bindings.
+    alternate: Option<(Vec<Rc<Condition>>, Place)>,
+}
+
+/// Whether a message gets to the goal, and facts of it that are enough to say so.
+pub(super) struct Outcome {
+    pub(super) arrives: bool,
+    pub(super) reasons: Vec<Fact>,
+}
+
+#[derive(Clone, Copy)]
+enum Way {
+    Start,
+    Edge(Place, usize),
+    Alternate(Place),
+}
+
+/// The messages that slices are made for.
+pub(in crate::analysis) struct Slicer<'a> {
+    pub(in crate::analysis) graph: &'a Graph<'a>,
+    pub(in crate::analysis) space: &'a HeaderSpace,
+}
+
+impl Slicer<'_> {
+    /// Works backwards from the goals, so that it reads only the bindings that lead to them.
+    pub(in crate::analysis) fn between(
+        &self,
+        start: &Destination,
+        goals: impl IntoIterator<Item = Destination>,
+        plugins: Plugins,
+        budget: &mut Budget,
+    ) -> Result<Slice, Exhausted> {
+        let mut places = BTreeMap::from_iter(goals.into_iter().map(|goal| (goal, GOAL)));
+        let mut open = Vec::from_iter(places.keys().cloned());
+        let mut slice = Slice { nodes: vec![Node::default()], start: None, plugin: None };
+        while let Some(destination) = open.pop() {
+            let to = places[&destination];
+            let fallers = match &destination {
+                Destination::Exchange(name) => self.graph.falling_back_on(name),
+                Destination::Queue(_) => &[],
+            };
+            let bindings =
+                self.graph.incoming(&destination).map(|it| (it.source().to_owned(), Some(it)));
+            for (source, binding) in
+                bindings.chain(fallers.iter().map(|&name| (name.to_owned(), None)))
+            {
+                budget.spend(STEPS_A_BINDING + binding.as_ref().map_or(0, weight))?;
+                let is_plugin = self.graph.is_plugin(&source);
+                if is_plugin {
+                    slice.plugin.get_or_insert_with(|| source.clone());
+                    if plugins == Plugins::Drop {
+                        continue;
+                    }
+                }
+                let from = *places.entry(Destination::Exchange(source.clone())).or_insert_with_key(
+                    |new| {
+                        open.push(new.clone());
+                        if is_plugin { GOAL } else { slice.add_node() }
+                    },
+                );
+                match binding {
+                    _ if from == GOAL => {}
+                    Some(binding) => slice.nodes[from].edges.push((self.condition(&binding), to)),
+                    None => {
+                        slice.nodes[from].alternate = Some((self.conditions(&source, budget)?, to))
+                    }
+                }
+            }
+        }
+        slice.start = places.get(start).copied();
+        Ok(slice)
+    }
+
+    /// A slice whose goal is to match any binding of `exchange`.
+    pub(in crate::analysis) fn matching(
+        &self,
+        exchange: &str,
+        budget: &mut Budget,
+    ) -> Result<Slice, Exhausted> {
+        let edges = self.conditions(exchange, budget)?.into_iter().map(|it| (it, GOAL)).collect();
+        Ok(Slice {
+            nodes: vec![Node::default(), Node { edges, alternate: None }],
+            start: Some(1),
+            plugin: None,
+        })
+    }
+
+    pub(in crate::analysis) fn condition(&self, binding: &Binding) -> Rc<Condition> {
+        let kind = self.graph.kind(binding.source());
+        Rc::new(
+            kind.map_or(Condition::Constant(false), |kind| {
+                Condition::of(binding, kind, self.space)
+            }),
+        )
+    }
+
+    fn conditions(
+        &self,
+        exchange: &str,
+        budget: &mut Budget,
+    ) -> Result<Vec<Rc<Condition>>, Exhausted> {
+        let compile = |binding| {
+            budget.spend(STEPS_A_BINDING + weight(&binding)).map(|()| self.condition(&binding))
+        };
+        self.graph.outgoing(exchange).map(compile).collect()
+    }
+}
+
+/// The memory that a binding's condition takes, in steps.
+fn weight(binding: &Binding) -> usize {
+    binding.binding_key().len() / 4 + binding.arguments().len()
+}
+
+impl Slice {
+    fn add_node(&mut self) -> Place {
+        self.nodes.push(Node::default());
+        self.nodes.len() - 1
+    }
+
+    /// Any message of which the outcome's reasons are true has the same outcome.
+    pub(super) fn follow(
+        &self,
+        message: &Witness,
+        budget: &mut Budget,
+    ) -> Result<Outcome, Exhausted> {
+        budget.spend(self.nodes.len())?;
+        let key = Vec::from_iter(words(&message.key));
+        let mut is_met = |condition: &Condition| condition.is_met(&key, &message.headers, budget);
+        let mut ways = vec![None; self.nodes.len()];
+        let mut reached = std::collections::VecDeque::from_iter(self.start);
+        self.start.into_iter().for_each(|start| ways[start] = Some(Way::Start));
+        let mut barriers = Vec::new();
+
+        while let Some(place) = reached.pop_front().filter(|_| ways[GOAL].is_none()) {
+            let mut go = |to: Place, way| {
+                if ways[to].is_none() {
+                    ways[to] = Some(way);
+                    reached.push_back(to);
+                }
+            };
+            for (index, (condition, to)) in self.nodes[place].edges.iter().enumerate() {
+                match is_met(condition)? {
+                    true => go(*to, Way::Edge(place, index)),
+                    false => barriers.push((condition, false, *to)),
+                }
+            }
+            if let Some((conditions, to)) = &self.nodes[place].alternate {
+                let met = conditions
+                    .iter()
+                    .find_map(|it| is_met(it).map(|met| met.then_some(it)).transpose());
+                match met.transpose()? {
+                    Some(condition) => barriers.push((condition, true, *to)),
+                    None => go(*to, Way::Alternate(place)),
+                }
+            }
+        }
+        if ways[GOAL].is_some() {
+            return Ok(Outcome { arrives: true, reasons: self.path(&ways) });
+        }
+        let standing = barriers.into_iter().filter(|&(_, _, to)| ways[to].is_none());
+        let reasons =
+            standing.map(|(condition, holds, _)| Fact::new(Rc::clone(condition), holds)).collect();
+        Ok(Outcome { arrives: false, reasons })
+    }
+
+    /// The facts that took a message to the goal.
+    fn path(&self, ways: &[Option<Way>]) -> Vec<Fact> {
+        let (mut facts, mut place) = (Vec::new(), GOAL);
+        loop {
+            match ways[place] {
+                Some(Way::Edge(from, index)) => {
+                    facts.push(Fact::new(Rc::clone(&self.nodes[from].edges[index].0), true));
+                    place = from;
+                }
+                Some(Way::Alternate(from)) => {
+                    let unmet =
+                        self.nodes[from].alternate.iter().flat_map(|(conditions, _)| conditions);
+                    facts.extend(unmet.map(|condition| Fact::new(Rc::clone(condition), false)));
+                    place = from;
+                }
+                Some(Way::Start) | None => return facts,
+            }
+        }
+    }
+}

@@ -1,0 +1,157 @@
+use std::fmt;
+
+use crate::message::Headers;
+use crate::topology::Explanation;
+
+/// The outcome of a proof. There will never be a fourth.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[must_use = "a verdict proves nothing until it is looked at; in a test, call `assert`"]
+pub enum Verdict {
+    /// The claim is true of every message.
+    Holds,
+    /// The claim is false of this message.
+    Fails(Counterexample),
+    /// The claim could be neither proved nor refuted.
+    Unknown(Unknown),
+}
+
+/// A message that a publisher could send, and that has been routed to confirm that it breaks a claim.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Counterexample {
+    pub(super) claim: String,
+    pub(super) example: Example,
+    pub(super) explanation: Box<Explanation>,
+}
+
+/// Where a message is published, and all of it that routing reads.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Example {
+    pub(super) exchange: String,
+    pub(super) key: String,
+    pub(super) headers: Headers,
+}
+
+/// A question that was left open, and why.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Unknown {
+    pub(super) question: String,
+    pub(super) reason: UnknownReason,
+}
+
+/// Why a question was left open.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum UnknownReason {
+    /// The search ran out of its budget.
+    Budget,
+    /// The answer depends on the exchange of this name, whose type is a plugin's.
+    PluginExchange(String),
+    /// The only counterexample found has a key of over 255 bytes.
+    KeyTooLong,
+    /// The claim names a queue that does not exist, which is more likely a typo than a truth. This
+    /// is the text of the error.
+    NoSuchQueue(String),
+    /// Routing did not confirm the counterexample found, which would be a bug in leveret.
+    Unconfirmed,
+}
+
+impl Verdict {
+    /// Whether the claim was proved. Unknown is not.
+    pub fn holds(&self) -> bool {
+        *self == Self::Holds
+    }
+
+    /// The message that breaks the claim, if it fails.
+    pub fn counterexample(&self) -> Option<&Counterexample> {
+        if let Self::Fails(counterexample) = self { Some(counterexample) } else { None }
+    }
+
+    /// For tests.
+    ///
+    /// # Panics
+    /// Unless the claim holds, with the counterexample and its explanation, or the reason.
+    #[track_caller]
+    pub fn assert(&self) {
+        assert!(self.holds(), "{self}");
+    }
+}
+
+impl Counterexample {
+    /// The message.
+    pub fn example(&self) -> &Example {
+        &self.example
+    }
+
+    /// Where it goes, and why.
+    pub fn explanation(&self) -> &Explanation {
+        &self.explanation
+    }
+}
+
+impl Example {
+    /// The exchange to publish to.
+    pub fn exchange(&self) -> &str {
+        &self.exchange
+    }
+
+    /// The routing key.
+    pub fn key(&self) -> &str {
+        &self.key
+    }
+
+    /// The headers.
+    pub fn headers(&self) -> &Headers {
+        &self.headers
+    }
+}
+
+impl Unknown {
+    /// Why the question is open.
+    pub fn reason(&self) -> &UnknownReason {
+        &self.reason
+    }
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Holds => f.write_str("holds"),
+            Self::Fails(counterexample) => counterexample.fmt(f),
+            Self::Unknown(unknown) => unknown.fmt(f),
+        }
+    }
+}
+
+impl fmt::Display for Counterexample {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "it is false that {}:\n{}", self.claim, self.explanation)
+    }
+}
+
+/// The key and headers, without the exchange.
+impl fmt::Display for Example {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}", self.key)?;
+        if self.headers.is_empty() { Ok(()) } else { write!(f, " with {}", self.headers) }
+    }
+}
+
+impl fmt::Display for Unknown {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "it is unknown whether {}: {}", self.question, self.reason)
+    }
+}
+
+impl fmt::Display for UnknownReason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Budget => f.write_str("the search ran out of its budget"),
+            Self::PluginExchange(name) => write!(f, "exchange {name:?} has a plugin's type"),
+            Self::KeyTooLong => f.write_str("the only counterexample found is over 255 bytes"),
+            Self::NoSuchQueue(error) => f.write_str(error),
+            Self::Unconfirmed => {
+                f.write_str("routing did not confirm the counterexample; please report this")
+            }
+        }
+    }
+}
