@@ -1,11 +1,12 @@
 use std::io::Write;
 
-use crate::support::{command, fanouts, leveret, piped};
+use crate::support::{ORDERS, command, fanouts, leveret, piped};
 
 #[test]
 fn every_help_has_examples() {
-    for arguments in [&["--help"][..], &["route", "-h"], &["test", "-h"], &["graph", "-h"]] {
-        leveret(arguments).mentions(0, "Examples:\n  leveret ");
+    leveret(&["--help"]).mentions(0, "Examples:\n  leveret ");
+    for name in ["route", "test", "lint", "diff", "prove", "graph"] {
+        leveret(&[name, "-h"]).mentions(0, "Examples:\n  leveret ");
     }
     leveret(&[]).fails("Usage:");
 }
@@ -26,6 +27,21 @@ fn control_characters_are_escaped() {
 }
 
 #[test]
+fn a_name_cannot_forge_a_line_of_a_report() {
+    let name = "a\x1b[2J\nforged";
+    let file = fanouts(&[("/", name), (name, name)]);
+    let dangling = file.replace("amq.fanout", "absent");
+    for run in [
+        piped(&dangling, &["lint", "-"]),
+        piped(&file, &["diff", ORDERS, "-", "--within", "a"]),
+        piped(&file, &["prove", "-", "amq.fanout", "#", "--never", name]),
+    ] {
+        run.mentions(1, r"a\u{1b}[2J\nforged");
+        assert!(!run.stdout.contains('\x1b') && !run.stdout.contains("\nforged"), "{run:#?}");
+    }
+}
+
+#[test]
 fn a_closed_pipe_does_not_change_the_answer() {
     for (key, status) in [("jobs", 0), ("other", 1)] {
         let mut child = command(&["route", "-", "", key]).spawn().unwrap();
@@ -39,7 +55,7 @@ fn a_closed_pipe_does_not_change_the_answer() {
 #[cfg(target_os = "linux")]
 #[test]
 fn a_terminal_gets_colour_unless_it_declines() {
-    use crate::support::{ORDERS, PROBES};
+    use crate::support::PROBES;
 
     let has_colour = |no_color| {
         let output = std::process::Command::new("script")

@@ -6,6 +6,7 @@ mod cases;
 mod commands;
 mod headers;
 mod input;
+mod json;
 mod outcome;
 mod output;
 mod report;
@@ -22,6 +23,9 @@ const AFTER_HELP: &str = "\
 Examples:
   leveret route definitions.json orders order.paid.eu --explain
   leveret test definitions.json cases.jsonl
+  leveret lint definitions.json
+  leveret diff old.json new.json --within 'order.#'
+  leveret prove definitions.json orders 'order.#' --reaches audit
   leveret graph definitions.json --format dot | dot -Tsvg > topology.svg
   rabbitmqctl export_definitions - | leveret route - orders order.paid.eu
 

@@ -11,7 +11,8 @@ use crate::outcome::{Failure, Result};
 
 pub(crate) const GOOD: Style = AnsiColor::Green.on_default();
 pub(crate) const BAD: Style = AnsiColor::Red.on_default().bold();
-const DOUBTFUL: Style = AnsiColor::Yellow.on_default().bold();
+pub(crate) const DOUBTFUL: Style = AnsiColor::Yellow.on_default().bold();
+pub(crate) const HEADING: Style = Style::new().bold();
 
 /// Standard output. A failure to write is held back until [`finish`](Self::finish).
 pub(crate) struct Output {
@@ -47,6 +48,14 @@ impl Output {
         text.to_string().lines().for_each(|line| self.line(line));
     }
 
+    /// Like [`lines`](Self::lines), with the first in a style.
+    pub(crate) fn paragraph(&mut self, style: Style, text: impl Display) {
+        let text = text.to_string();
+        let (first, rest) = text.split_once('\n').unwrap_or((&text, ""));
+        self.styled(style, first);
+        self.lines(rest);
+    }
+
     pub(crate) fn json(&mut self, json: &Json) {
         // JSON itself escapes only the controls below a space.
         self.write(escape(&json.to_string(), |it| format!("\\u{:04x}", u32::from(it))));
@@ -78,7 +87,7 @@ pub(crate) fn warning(text: impl Display) {
 }
 
 pub(crate) fn note(text: impl Display) {
-    complain(Style::new().bold(), "note", text);
+    complain(HEADING, "note", text);
 }
 
 fn complain(style: Style, level: &str, text: impl Display) {

@@ -1,8 +1,9 @@
-//! What several commands say about a message's route.
+//! What several commands say in the same words.
 
 use leveret::Explanation;
 
 use crate::outcome::{Failure, Result};
+use crate::output::{HEADING, Output};
 
 pub(crate) const UNKNOWABLE: &str = "the message enters an exchange whose type needs a plugin";
 
@@ -12,4 +13,14 @@ pub(crate) fn require_complete(explanation: &Explanation) -> Result<()> {
         return Ok(());
     }
     Err(Failure::new(format!("{UNKNOWABLE}\n{explanation}")))
+}
+
+/// Starts a virtual host's part of a report on several.
+pub(crate) fn vhost_heading(name: &str, output: &mut Output) {
+    output.styled(HEADING, format_args!("virtual host {name:?}"));
+}
+
+/// Such as "1 hint" or "2 hints".
+pub(crate) fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

@@ -1,13 +1,18 @@
-//! Loading a definitions file, and choosing one of its virtual hosts.
+//! Loading a definitions file, and choosing among its virtual hosts.
+
+use std::collections::BTreeSet;
 
 use clap::Args;
-use leveret::{Definitions, ProblemKind, ReadOptions, Topology};
+use leveret::{Definitions, Problem, ProblemKind, ReadOptions, Topology};
 
 use crate::input::Input;
 use crate::outcome::{Failure, Result};
 use crate::output;
 
 const DEFAULT_VHOST: &str = "/";
+
+/// What `--vhost` means to a command that covers every host without it.
+pub(crate) const ONLY_THIS_VHOST: &str = "Only this virtual host [default: all of them]";
 
 /// The options of every command that reads definitions.
 #[derive(Args)]
@@ -30,18 +35,54 @@ pub(crate) struct Source {
 impl LoadOptions {
     /// Loads a file, and puts its problems on standard error.
     pub(crate) fn load(&self, file: &Input) -> Result<Source> {
-        let definitions = self.read(file)?;
-        for problem in definitions.problems() {
-            output::warning(format_args!("{file}: {problem}"));
-        }
-        // The library's strict mode has the same verdict, but names only the first problem.
-        if self.strict && definitions.problems().iter().any(|problem| problem.is_refused()) {
-            return Err(file.blame("RabbitMQ would refuse this file"));
-        }
+        let definitions = self.load_except(file, |_| false)?;
         if let Some(name) = &self.vhost {
             definitions.vhost(name).map_err(|cause| file.blame(cause))?;
         }
         Ok(Source { definitions, named_vhost: self.vhost.clone() })
+    }
+
+    /// Loads a file, and puts its problems on standard error, but for those that the caller will
+    /// report. If the file is refused the caller never gets to, so then none is left out.
+    pub(crate) fn load_except(
+        &self,
+        file: &Input,
+        is_reported_later: impl Fn(&Problem) -> bool,
+    ) -> Result<Definitions> {
+        let definitions = self.read(file)?;
+        // The library's strict mode has the same verdict, but names only the first problem.
+        let is_refused = self.strict && definitions.problems().iter().any(Problem::is_refused);
+        for problem in definitions.problems() {
+            if is_refused || !is_reported_later(problem) {
+                output::warning(format_args!("{file}: {problem}"));
+            }
+        }
+        if is_refused {
+            Err(file.blame("RabbitMQ would refuse this file"))
+        } else {
+            Ok(definitions)
+        }
+    }
+
+    /// Whether a command that looks at every virtual host, unless one is named, looks at this one.
+    pub(crate) fn covers(&self, vhost: &str) -> bool {
+        self.vhost.as_deref().is_none_or(|named| named == vhost)
+    }
+
+    /// The hosts of these files that are [covered](Self::covers), sorted. To have none is an error,
+    /// lest a check of nothing pass.
+    pub(crate) fn covered_vhosts<'a>(&self, files: &[&'a Definitions]) -> Result<Vec<&'a str>> {
+        let all: BTreeSet<_> =
+            files.iter().flat_map(|it| it.vhosts()).map(|(name, _)| name).collect();
+        let covered = Vec::from_iter(all.iter().copied().filter(|name| self.covers(name)));
+        match (covered.is_empty(), &self.vhost) {
+            (false, _) => Ok(covered),
+            (true, None) => Err(Failure::new("there is no virtual host to check")),
+            (true, Some(name)) => {
+                let all = Vec::from_iter(all);
+                Err(Failure::new(format!("no virtual host {name:?} among {all:?}")))
+            }
+        }
     }
 
     /// Reads a file and leaves its problems to the caller. A single-vhost export is not one of them:

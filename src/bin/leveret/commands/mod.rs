@@ -1,6 +1,9 @@
 //! The subcommands, one in each file.
 
+mod diff;
 mod graph;
+mod lint;
+mod prove;
 mod route;
 mod test;
 
@@ -13,6 +16,9 @@ use crate::output::Output;
 pub(crate) enum Command {
     Route(route::Route),
     Test(test::Test),
+    Lint(lint::Lint),
+    Diff(diff::Diff),
+    Prove(prove::Prove),
     Graph(graph::Graph),
 }
 
@@ -21,6 +27,9 @@ impl Command {
         match self {
             Self::Route(command) => command.run(output),
             Self::Test(command) => command.run(output),
+            Self::Lint(command) => command.run(output),
+            Self::Diff(command) => command.run(output),
+            Self::Prove(command) => command.run(output),
             Self::Graph(command) => command.run(output),
         }
     }

@@ -1,0 +1,115 @@
+//! `leveret lint`
+
+use clap::Args;
+use leveret::{Definitions, Finding, LintReport, Problem, ProblemKind, Severity};
+use serde_json::{Value as Json, json};
+
+use crate::input::Input;
+use crate::json;
+use crate::outcome::{Answer, Result};
+use crate::output::{BAD, DOUBTFUL, GOOD, HEADING, Output};
+use crate::report::{count, vhost_heading};
+use crate::source::{LoadOptions, ONLY_THIS_VHOST};
+
+const AFTER_HELP: &str = "\
+Examples:
+  leveret lint definitions.json --strict
+  leveret lint definitions.json --hints --vhost staging
+  leveret lint definitions.json --allow partial-wildcard --allow wildcard-on-direct=legacy
+
+The exit status is 0 if there are no warnings, 1 if there are some and 2 for an error. Hints do not
+change it.";
+
+/// Look for likely mistakes
+#[derive(Args)]
+#[command(after_help = AFTER_HELP, mut_arg("vhost", |it| it.help(ONLY_THIS_VHOST)))]
+pub(crate) struct Lint {
+    /// The definitions file, or - for standard input
+    file: Input,
+
+    /// Also list what is often deliberate
+    #[arg(long)]
+    hints: bool,
+
+    /// Leave out the findings of this name, or only those about one exchange, queue or policy and
+    /// its bindings; may be repeated
+    #[arg(long, value_name = "NAME[=OBJECT]")]
+    allow: Vec<String>,
+
+    #[command(flatten)]
+    options: LoadOptions,
+}
+
+/// What was found in one virtual host.
+struct Host<'a> {
+    name: &'a str,
+    report: LintReport,
+}
+
+impl Lint {
+    pub(super) fn run(&self, output: &mut Output) -> Result<Answer> {
+        let definitions = self.options.load_except(&self.file, |it| self.becomes_finding(it))?;
+        let names =
+            self.options.covered_vhosts(&[&definitions]).map_err(|it| self.file.blame(it))?;
+        let hosts = names.into_iter().map(|name| self.lint(&definitions, name));
+        let hosts = hosts.collect::<Result<Vec<_>>>()?;
+        let warnings: usize = hosts.iter().map(|host| host.report.warnings().count()).sum();
+        let hints = hosts.iter().map(|host| host.report.findings().len()).sum::<usize>() - warnings;
+
+        if output.wants_json() {
+            let hosts = Vec::from_iter(hosts.iter().map(|host| self.to_json(host)));
+            output.json(&json!({"warnings": warnings, "hints": hints, "vhosts": hosts}));
+        } else {
+            self.print(&hosts, output);
+            output.styled(if warnings == 0 { GOOD } else { BAD }, self.summary(warnings, hints));
+        }
+        Ok(Answer::yes_if(warnings == 0))
+    }
+
+    fn becomes_finding(&self, problem: &Problem) -> bool {
+        problem.kind() == ProblemKind::DanglingBinding
+            && problem.vhost().is_some_and(|vhost| self.options.covers(vhost))
+    }
+
+    fn lint<'a>(&self, definitions: &Definitions, name: &'a str) -> Result<Host<'a>> {
+        let mut report = definitions.lint(name)?;
+        for allowance in &self.allow {
+            report = match allowance.split_once('=') {
+                Some((finding, object)) => report.allow_for(finding, object)?,
+                None => report.allow(allowance)?,
+            };
+        }
+        Ok(Host { name, report })
+    }
+
+    fn listed<'a>(&self, host: &'a Host) -> Vec<&'a Finding> {
+        if self.hints {
+            host.report.findings().iter().collect()
+        } else {
+            host.report.warnings().collect()
+        }
+    }
+
+    fn print(&self, hosts: &[Host], output: &mut Output) {
+        for host in hosts {
+            let findings = self.listed(host);
+            if hosts.len() > 1 && !findings.is_empty() {
+                vhost_heading(host.name, output);
+            }
+            for finding in findings {
+                let style = if finding.severity() == Severity::Hint { HEADING } else { DOUBTFUL };
+                output.paragraph(style, finding);
+            }
+        }
+    }
+
+    fn summary(&self, warnings: usize, hints: usize) -> String {
+        let advice = if hints > 0 && !self.hints { " (see --hints)" } else { "" };
+        format!("{}, {}{advice}", count(warnings, "warning"), count(hints, "hint"))
+    }
+
+    fn to_json(&self, host: &Host) -> Json {
+        let findings = Json::from_iter(self.listed(host).into_iter().map(json::finding));
+        json!({"vhost": host.name, "findings": findings})
+    }
+}

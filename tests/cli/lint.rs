@@ -1,0 +1,64 @@
+use serde_json::json;
+
+use crate::support::{ORDERS, Run, leveret, piped};
+
+/// The host `/` is clean, and in `shop` this key binds `amq.topic` to this queue. Only `audit` exists.
+fn lint(key: &str, queue: &str, options: &[&str]) -> Run {
+    let file = json!({
+        "vhosts": [{"name": "/"}, {"name": "shop"}],
+        "queues": [{"vhost": "shop", "name": "audit"}],
+        "bindings": [{
+            "vhost": "shop", "source": "amq.topic", "routing_key": key,
+            "destination": queue, "destination_type": "queue",
+        }],
+    });
+    piped(file.to_string(), &[&["lint", "-"], options].concat())
+}
+
+#[test]
+fn a_healthy_file_passes() {
+    leveret(&["lint", ORDERS]).prints(0, "0 warnings, 0 hints\n").is_quiet();
+}
+
+#[test]
+fn covers_every_vhost_unless_one_is_named() {
+    lint("order*", "audit", &[]).mentions(1, "virtual host \"shop\"\nwarning[partial-wildcard]");
+    lint("order*", "audit", &["--vhost", "/"]).mentions(0, "0 warnings");
+    lint("order*", "audit", &["--vhost", "shp"]).fails(r#"no virtual host "shp""#);
+}
+
+#[test]
+fn a_finding_can_be_allowed_everywhere_or_for_one_object() {
+    let allowing = |what| lint("order*", "audit", &["--allow", what]);
+    allowing("partial-wildcard").mentions(0, "0 warnings");
+    allowing("partial-wildcard=audit").mentions(0, "0 warnings");
+    allowing("partial-wildcard=other").mentions(1, "1 warning,");
+    allowing("partial").fails("no finding is called");
+}
+
+#[test]
+fn hints_are_listed_on_request_and_do_not_fail() {
+    let file = r#"{"queues": [{"name": "jobs", "arguments": {"x-max-length": 5}}]}"#;
+    piped(file, &["lint", "-"]).prints(0, "0 warnings, 1 hint (see --hints)\n");
+    piped(file, &["lint", "-", "--hints"]).mentions(0, "hint[");
+}
+
+#[test]
+fn a_dangling_binding_is_reported_once() {
+    lint("a", "absent", &[]).mentions(1, "warning[dangling-binding]").is_quiet();
+    lint("a", "absent", &["--strict"]).fails("would refuse").complains("bindings[0]");
+    lint("a", "absent", &["--vhost", "/"]).mentions(0, "0 warnings").complains("bindings[0]");
+
+    let export =
+        r#"{"bindings": [{"source": "a", "destination": "b", "destination_type": "queue"}]}"#;
+    piped(export, &["lint", "-", "--vhost", "shop"]).mentions(1, "dangling-binding").is_quiet();
+}
+
+#[test]
+fn answers_in_json() {
+    let json = lint("order*", "audit", &["--json"]).json();
+    assert_eq!(json["warnings"], 1);
+    assert_eq!(json["vhosts"][0], json!({"vhost": "/", "findings": []}));
+    let finding = &json["vhosts"][1]["findings"][0];
+    assert_eq!([&finding["name"], &finding["severity"]], ["partial-wildcard", "warning"]);
+}

@@ -1,0 +1,71 @@
+use serde_json::json;
+
+use crate::support::{ORDERS, PLUGIN, Run, fanouts, leveret, piped};
+
+fn prove(pattern: &str, options: &[&str]) -> Run {
+    leveret(&[&["prove", ORDERS, "orders", pattern], options].concat())
+}
+
+#[test]
+fn each_claim_can_hold_and_fail() {
+    for (claim, holds_for, fails_for) in [
+        (&["--reaches", "audit"][..], "order.#", "#"),
+        (&["--never", "billing"], "order.*", "order.#"),
+        (&["--only", "audit", "billing"], "order.#", "*.paid"),
+        (&["--routable"], "order.#", "document.*"),
+    ] {
+        prove(holds_for, claim).prints(0, "holds for messages without headers\n").is_quiet();
+        prove(fails_for, claim).mentions(1, r#"published to "orders""#).is_quiet();
+    }
+}
+
+#[test]
+fn there_is_exactly_one_claim() {
+    prove("#", &[]).fails("required");
+    prove("#", &["--routable", "--never", "audit"]).fails("cannot be used with");
+}
+
+#[test]
+fn headers_are_none_or_fixed_or_any() {
+    let never = |options: &[&str]| prove("#", &[&["--never", "invoices"], options].concat());
+    never(&[]).mentions(0, "without headers");
+    never(&["-H", "format=pdf"]).mentions(0, r#"{"format": "pdf"}"#);
+    never(&["-H", "format=pdf", "-H", "version:int=2"]).mentions(1, "is false");
+    never(&["--any-headers"]).mentions(1, r#""version": 2"#);
+    never(&["--any-headers", "-H", "a=b"]).fails("cannot be used with");
+}
+
+#[test]
+fn unknown_is_an_error() {
+    prove("#", &["--never", "audt"]).fails(r#"did you mean "audit""#);
+    let behind_plugin = PLUGIN
+        .replace(r#""amq.fanout", "destination": "seen""#, r#""shards", "destination": "seen""#);
+    piped(behind_plugin, &["prove", "-", "amq.fanout", "#", "--routable"])
+        .fails("it is unknown whether");
+}
+
+#[test]
+fn looks_at_the_named_vhost() {
+    let file = fanouts(&[("/", "root"), ("a", "in-a")]);
+    piped(file, &["prove", "-", "amq.fanout", "#", "--reaches=in-a", "--vhost=a"])
+        .mentions(0, "holds");
+}
+
+#[test]
+fn answers_in_json() {
+    assert_eq!(prove("order.#", &["--routable", "--json"]).json(), json!({"verdict": "holds"}));
+
+    let fails = prove("document.a", &["--never", "invoices", "--any-headers", "--json"]).json();
+    let headers = json!({"format": "pdf", "version": 2});
+    assert_eq!(
+        fails["example"],
+        json!({"exchange": "orders", "routing_key": "document.a", "headers": headers})
+    );
+    assert_eq!((&fails["verdict"], &fails["reached"]), (&json!("fails"), &json!(["invoices"])));
+
+    let unknown = prove("#", &["--never", "audt", "--json"]);
+    assert_eq!(
+        (unknown.status, &unknown.json()["unknown"]["reason"]),
+        (2, &json!("no-such-queue"))
+    );
+}
