@@ -38,6 +38,8 @@ mod limits;
 mod matcher;
 mod message;
 mod queue;
+#[cfg(feature = "proptest")]
+pub mod testing;
 mod topology;
 
 pub use analysis::{
@@ -77,4 +79,7 @@ mod manual {
     #[cfg(feature = "definitions")]
     #[doc = include_str!("../docs/definitions.md")]
     struct Definitions;
+    #[cfg(all(feature = "definitions", feature = "proptest"))]
+    #[doc = include_str!("../docs/testing.md")]
+    struct Testing;
 }
