@@ -4,6 +4,7 @@
 //! |---|---|
 //! | Match keys or headers against rules of your own | [`TopicMatcher`], [`HeadersMatcher`] |
 //! | Ask where a message goes, and why | [`Topology`], [`Router`], [`Explanation`] |
+//! | Prove a routing rule, compare two topologies, or find mistakes | [`Topology::keys`], [`Topology::diff`], [`Topology::lint`] |
 //! | Pass messages between threads and tasks | [`Broker`], and the [`Client`] that it dereferences to |
 //!
 //! ```
