@@ -10,6 +10,11 @@ use crate::analysis::search::{
 use crate::analysis::{Example, Unknown, UnknownReason};
 use crate::topology::Destination;
 
+/// Sorting the changes copies most of each.
+const COPIES: usize = 2;
+/// Routing reaches this many queues in about the time of a step.
+const QUEUES_A_STEP: usize = 8;
+
 pub(super) type Report<'r> = dyn FnMut(Result<Change, Unknown>) -> ControlFlow<()> + 'r;
 
 /// One direction of a diff.
@@ -39,23 +44,25 @@ impl Inquiry<'_> {
             Ok(ends) => ends,
             Err(reason) => return report(unknown("any queue".into(), reason)),
         };
+        let each_report = self.steps_a_report(suspect);
         for entrance in &entrances {
             for destination in &destinations {
-                match budget.ask(|budget| self.find(suspect, entrance, destination, budget)) {
-                    Ok(None) => {}
-                    Ok(Some(example)) => {
-                        let (destination, cause) = (destination.clone(), suspect.cause.clone());
-                        report(Ok(Change {
-                            destination,
+                let found = budget.ask(|budget| self.find(suspect, entrance, destination, budget));
+                if let Some(found) = found.transpose() {
+                    let key = found.as_ref().map_or("", Example::key);
+                    let text = entrance.len() + destination.name().len() + key.len();
+                    budget.charge(each_report + COPIES * text);
+                    report(match found {
+                        Ok(example) => Ok(Change {
+                            destination: destination.clone(),
                             direction: self.direction,
-                            cause,
+                            cause: suspect.cause.clone(),
                             example,
-                        }))?;
-                    }
-                    Err(reason) => report(unknown(
-                        format!("{destination} from exchange {entrance:?}"),
-                        reason,
-                    ))?,
+                        }),
+                        Err(reason) => {
+                            unknown(format!("{destination} from exchange {entrance:?}"), reason)
+                        }
+                    })?;
                 }
                 if budget.is_spent() {
                     return ControlFlow::Continue(());
@@ -63,6 +70,14 @@ impl Inquiry<'_> {
             }
         }
         ControlFlow::Continue(())
+    }
+
+    /// One binding can change the route from every exchange to every queue, so each report is paid
+    /// for: a step for each byte that is kept, and the routing that confirmed it, which may have gone
+    /// to every queue.
+    fn steps_a_report(&self, suspect: &Suspect) -> usize {
+        let queues = self.having.topology.binding_count("");
+        COPIES * (size_of::<Change>() + suspect.cause.to_string().len()) + queues / QUEUES_A_STEP
     }
 
     /// The exchanges from which a message could come to the suspect step, and where it could end.

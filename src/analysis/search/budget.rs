@@ -40,6 +40,11 @@ impl RunBudget {
         self.left == 0
     }
 
+    /// Pays for work that is done already, and that belongs to no one question.
+    pub(in crate::analysis) fn charge(&mut self, steps: usize) {
+        self.left = self.left.saturating_sub(steps as u64);
+    }
+
     pub(in crate::analysis) fn ask<R>(&mut self, question: impl FnOnce(&mut Budget) -> R) -> R {
         let allowance = self.each.min(self.left);
         let mut budget = Budget::new(allowance);
