@@ -1,7 +1,7 @@
 //! The models of the property tests, for the fuzz targets.
 //!
-//! Run one with `cargo fuzz run -s none topic` (or `headers`, `topology`, `bus`). The library has no
-//! unsafe code for a sanitizer to check, and without one the stable toolchain will do.
+//! Run one with `cargo fuzz run -s none topic` (or `headers`, `topology`, `bus`, `proofs`). The library
+//! has no unsafe code for a sanitizer to check, and without one the stable toolchain will do.
 //!
 //! The target `definitions` needs files to start from. New inputs go to the first folder:
 //!
@@ -20,6 +20,8 @@ pub mod definitions;
 mod draw;
 #[path = "../../tests/models/headers.rs"]
 pub mod headers;
+#[path = "../../tests/models/proofs/mod.rs"]
+pub mod proofs;
 #[path = "../../tests/models/topic.rs"]
 pub mod topic;
 #[path = "../../tests/models/topology/mod.rs"]

@@ -1,7 +1,8 @@
 //! Holds the matchers, the topology and the broker to plain models, under interleaved changes.
 //!
 //! Each model has an `Op` that is drawn from bytes and a `check` that panics at the first
-//! disagreement. The fuzz targets compile the same modules, and differ only in who picks the bytes.
+//! disagreement; that of the proofs has a `Case`, which it holds to enumeration. The fuzz targets
+//! compile the same modules, and differ only in who picks the bytes.
 
 #![expect(unreachable_pub, reason = "the fuzz package exports the modules")]
 
@@ -9,6 +10,7 @@ mod bus;
 mod compare;
 mod draw;
 mod headers;
+mod proofs;
 mod topic;
 mod topology;
 
@@ -42,6 +44,11 @@ fn shapely_ops() -> impl Strategy<Value = Vec<topic::Op>> {
     vec(op, 0..200)
 }
 
+fn proof_case() -> impl Strategy<Value = proofs::Case> {
+    vec(any::<u8>(), 256)
+        .prop_map(|bytes| Unstructured::new(&bytes).arbitrary().expect("any bytes make a case"))
+}
+
 fn seeded(cases: u32) -> ProptestConfig {
     let rng_seed = RngSeed::Fixed(1);
     ProptestConfig { cases, rng_seed, failure_persistence: None, ..ProptestConfig::default() }
@@ -68,6 +75,11 @@ proptest! {
     #[test]
     fn the_topology_agrees_with_its_model(ops in ops()) {
         topology::check(&ops);
+    }
+
+    #[test]
+    fn proofs_and_diffs_agree_with_enumeration(case in proof_case()) {
+        proofs::check(&case);
     }
 }
 
