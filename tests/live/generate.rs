@@ -51,6 +51,21 @@ impl Generator {
         Ok(topology)
     }
 
+    /// A copy with one binding fewer and two more.
+    pub(crate) fn edited(&mut self, topology: &Topology) -> Result<Topology> {
+        let mut edited = topology.clone();
+        edited.unbind(&self.pick(&Vec::from_iter(topology.bindings())))?;
+        for _ in 0..2 {
+            edited.bind(self.binding(topology)?)?;
+        }
+        Ok(edited)
+    }
+
+    /// An exchange, a pattern and a queue to make a claim about.
+    pub(crate) fn claim(&mut self) -> (&'static str, String, &'static str) {
+        (self.exchange(), self.key(&PATTERN_WORDS), self.pick(&QUEUES))
+    }
+
     pub(crate) fn probe(&mut self) -> Probe {
         let exchange = if self.one_in(12) { "" } else { self.exchange() };
         let mut headers = self.headers(3);

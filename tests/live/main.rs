@@ -6,6 +6,7 @@
 
 #![cfg(feature = "definitions")]
 
+mod examples;
 mod generate;
 mod management;
 mod routes;
