@@ -6,8 +6,8 @@ use self::Target::{AtLeast, AtMost};
 use crate::bus::contenders::leveret::ACKED_NAME;
 use crate::bus::contenders::tokio;
 use crate::routing::contenders::{basic, floor, leveret, mqtt, quamina, quill, zenoh};
-use crate::sharing;
 use crate::timing::Outcome;
+use crate::{analysis, sharing};
 
 const UNCACHED: &[&str] = &[leveret::NAME];
 const CACHED: &[&str] = &[leveret::CACHED_NAME];
@@ -21,6 +21,10 @@ const AUTO_ACKED: &[&str] = &[leveret::NAME];
 const ACKED: &[&str] = &[ACKED_NAME];
 const TOKIO: &[&str] = &[tokio::NAME];
 const TOKIO_B1: &[&str] = &[tokio::B1_NAME];
+const BUILD: &[&str] = &[analysis::BUILD_NAME];
+const LINT: &[&str] = &[analysis::LINT_NAME];
+const ADDED: &[&str] = &[analysis::ADDED_NAME];
+const REMOVED: &[&str] = &[analysis::REMOVED_NAME];
 
 #[rustfmt::skip]
 pub const ALL: &[Headline] = &[
@@ -40,6 +44,12 @@ pub const ALL: &[Headline] = &[
     Headline::new("over an unrouted tokio message", ("B4", AUTO_ACKED), ("B4", TOKIO_B1), AtMost(2.0)),
     Headline::new("acked, over an unrouted tokio message", ("B4", ACKED), ("B4", TOKIO_B1), AtMost(3.0)),
     Headline::new("over eight tokio channels", ("B3", AUTO_ACKED), ("B3", TOKIO), AtMost(1.0)),
+    Headline::new("lint, over building", ("T1-analysis", LINT), ("T1-analysis", BUILD), AtMost(25.0)),
+    Headline::new("diff of one binding added, over building", ("T1-analysis", ADDED), ("T1-analysis", BUILD), AtMost(2.0)),
+    Headline::new("diff of one binding removed, over building", ("T1-analysis", REMOVED), ("T1-analysis", BUILD), AtMost(2.0)),
+    Headline::new("lint, over building", ("T3-analysis", LINT), ("T3-analysis", BUILD), AtMost(25.0)),
+    Headline::new("diff of one binding added, over building", ("T3-analysis", ADDED), ("T3-analysis", BUILD), AtMost(2.0)),
+    Headline::new("diff of one binding removed, over building", ("T3-analysis", REMOVED), ("T3-analysis", BUILD), AtMost(2.0)),
 ];
 
 /// A workload and some of its contenders. It stands for the best of their medians.

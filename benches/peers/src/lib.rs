@@ -1,5 +1,6 @@
 //! Times leveret against other crates that route messages. `README.md` has the workloads and rules.
 
+pub mod analysis;
 pub mod bus;
 pub mod data;
 pub mod headlines;

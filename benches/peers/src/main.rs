@@ -54,7 +54,7 @@ fn run() -> Result<()> {
 fn print_help() {
     println!("{USAGE}\n\nWorkloads (all of them by default):");
     for workload in workload::ALL {
-        println!("  {:<8}{}", workload.name, workload.purpose);
+        println!("  {:<13}{}", workload.name, workload.purpose);
     }
 }
 

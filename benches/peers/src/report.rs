@@ -48,5 +48,5 @@ pub fn figure(
     target: Target,
 ) -> Result<()> {
     let verdict = if target.is_met_by(value) { "met" } else { "MISSED" };
-    writeln!(out, "  {workload:<8}{measure:<42}{value:>9.2}   {target:<8}{verdict}")
+    writeln!(out, "  {workload:<13}{measure:<42}{value:>9.2}   {target:<8}{verdict}")
 }

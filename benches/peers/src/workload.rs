@@ -5,7 +5,7 @@ use anyhow::{Context, Result};
 use crate::data::bus::{Pace, eight_queues, one_queue, routed};
 use crate::data::{self, headers, keys};
 use crate::timing::Outcome;
-use crate::{bus, routing, sharing};
+use crate::{analysis, bus, routing, sharing};
 
 pub struct Workload {
     pub name: &'static str,
@@ -20,6 +20,7 @@ pub enum Job {
     Deliver(fn() -> Result<data::bus::Data>),
     RouteShared(fn() -> Result<keys::Data>),
     BindShared(fn() -> Result<keys::Data>),
+    Analyse(fn() -> Result<keys::Data>),
 }
 
 #[rustfmt::skip]
@@ -42,6 +43,8 @@ pub const ALL: &[Workload] = &[
     Workload::bus("B4", "T5 routed, queued and consumed", routed),
     Workload::new("S1", "100,000 topic bindings shared by threads", Job::RouteShared(|| keys::S1.generate())),
     Workload::new("S1-bind", "binding and unbinding beside S1's", Job::BindShared(|| keys::S1.generate())),
+    Workload::new("T1-analysis", "lint and diff of T1's bindings", Job::Analyse(|| keys::T1.generate())),
+    Workload::new("T3-analysis", "lint and diff of T3's bindings", Job::Analyse(|| keys::T3.generate())),
     // Last, so that no other workload is built in the gigabytes of free fragments that it leaves.
     Workload::keys("T4", "1,000,000 topic bindings", || keys::T4.generate()),
 ];
@@ -98,6 +101,7 @@ impl Workload {
             Job::Deliver(generate) => bus::race(&generate()?)?,
             Job::RouteShared(generate) => sharing::race_routes(&generate()?)?,
             Job::BindShared(generate) => sharing::race_binds(&generate()?)?,
+            Job::Analyse(generate) => analysis::race(&generate()?)?,
         };
         Ok(Outcome { workload: self.name, timings })
     }

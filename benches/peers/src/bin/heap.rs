@@ -51,7 +51,7 @@ fn main() -> Result<()> {
                     report_publishes(workload.name, &data)?;
                 }
             }
-            Job::RouteShared(_) | Job::BindShared(_) => {}
+            Job::RouteShared(_) | Job::BindShared(_) | Job::Analyse(_) => {}
         }
     }
     Ok(())
