@@ -12,9 +12,8 @@ impl Linter<'_> {
             Ok(Some("")) => {
                 Some("its alternate is the default exchange, which routes nothing as one".into())
             }
-            Ok(Some(alternate)) => topology
-                .require_exchange(alternate)
-                .err()
+            Ok(Some(alternate)) => self
+                .missing_exchange(alternate)
                 .map(|error| format!("its alternate is missing: {error}")),
             _ => None,
         };

@@ -1,18 +1,24 @@
 //! Likely mistakes in a topology.
 
 mod bindings;
+mod cycles;
 mod dead_letters;
+mod deaths;
 #[cfg(feature = "policies")]
 mod policies;
 mod redundancy;
 mod rules;
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use self::rules::Rule;
 use super::search::{DEFAULT_STEPS, Graph, RunBudget};
 use crate::error::{Error, ErrorKind, Result};
 use crate::topology::{Binding, Topology};
+
+/// Suggesting a name searches all the others, so only this many missing exchanges get a suggestion.
+const MOST_SUGGESTIONS: usize = 20;
 
 /// What lint found, the warnings first.
 ///
@@ -67,6 +73,9 @@ enum Subject<'a> {
 struct Linter<'a> {
     graph: &'a Graph<'a>,
     budget: RunBudget,
+    suggestions_left: usize,
+    /// What `routes_by_key_alone` has said of each exchange so far.
+    by_key_alone: BTreeMap<String, bool>,
     findings: Vec<Finding>,
 }
 
@@ -79,8 +88,13 @@ impl Topology {
     /// `dangling` are bindings of a file that could not be made, each with the cause.
     pub(crate) fn lint_with_dangling(&self, dangling: &[(Binding, String)]) -> LintReport {
         let graph = Graph::new(self);
-        let mut linter =
-            Linter { graph: &graph, budget: RunBudget::new(DEFAULT_STEPS), findings: Vec::new() };
+        let mut linter = Linter {
+            graph: &graph,
+            budget: RunBudget::new(DEFAULT_STEPS),
+            suggestions_left: MOST_SUGGESTIONS,
+            by_key_alone: BTreeMap::new(),
+            findings: Vec::new(),
+        };
         for (binding, cause) in dangling {
             linter.report(&rules::DANGLING_BINDING, Subject::Binding(binding), cause);
         }
@@ -93,12 +107,25 @@ impl Topology {
 
         let mut findings = linter.findings;
         findings.sort_by(|a, b| a.order().cmp(&b.order()));
-        findings.dedup();
+        // Dangling bindings that read alike are still several: they differ in their arguments.
+        findings.dedup_by(|a, b| a == b && *a.rule != rules::DANGLING_BINDING);
         LintReport { findings }
     }
 }
 
 impl Linter<'_> {
+    /// Says that there is no such exchange, if there is none.
+    fn missing_exchange(&mut self, name: &str) -> Option<String> {
+        if self.graph.kind(name).is_some() {
+            return None;
+        }
+        if self.suggestions_left == 0 {
+            return Some(format!("no exchange {name:?}"));
+        }
+        self.suggestions_left -= 1;
+        self.graph.topology.require_exchange(name).err().map(|error| error.to_string())
+    }
+
     fn report(&mut self, rule: &'static Rule, subject: Subject<'_>, message: impl Into<String>) {
         let (object, names) = match subject {
             Subject::Exchange(name) => (format!("exchange {name:?}"), vec![name]),

@@ -13,6 +13,7 @@ impl Linter<'_> {
             let matching = Vec::from_iter(topology.queue_policies(id).into_iter().flatten());
             self.ties(&matching, &format!("queue {:?}", queue.name()), &mut tied);
             self.shadowed(&matching, queue);
+            self.passed_over(queue, matching.first().copied());
         }
         for exchange in topology.exchanges() {
             // On an exchange, the only key that matters is the alternate.
@@ -44,14 +45,8 @@ impl Linter<'_> {
 
     fn shadowed(&mut self, matching: &[&Policy], queue: &Queue) {
         let Some((first, rest)) = matching.split_first() else { return };
-        let is_lost = |key: &&str| {
-            *key != "alternate-exchange"
-                && first.definition().get(key).is_none()
-                && queue.arguments().get(&format!("x-{key}")).is_none()
-        };
         for weaker in rest.iter().filter(|other| other.rank() < first.rank()) {
-            let lost =
-                Vec::from_iter(weaker.definition().iter().map(|(key, _)| key).filter(is_lost));
+            let lost = Vec::from_iter(lost_keys(weaker, queue, Some(first)));
             if !lost.is_empty() {
                 let message = format!(
                     "policy {:?} hides {:?}, so the queue goes without its {}",
@@ -63,4 +58,35 @@ impl Linter<'_> {
             }
         }
     }
+
+    /// A policy that would lose to the one in force anyway, or that holds nothing else for this
+    /// queue, is no loss.
+    fn passed_over(&mut self, queue: &Queue, in_force: Option<&Policy>) {
+        for (policy, unsupported) in self.graph.topology.policies_passed_over(queue) {
+            let lost = lost_keys(policy, queue, in_force).filter(|key| !unsupported.contains(key));
+            let lost = Vec::from_iter(lost);
+            if !lost.is_empty() && in_force.is_none_or(|it| it.rank() <= policy.rank()) {
+                let message = format!(
+                    "its type does not support {}, so RabbitMQ passes over all of policy {:?}, and the queue goes without its {}",
+                    unsupported.join(", "),
+                    policy.name(),
+                    lost.join(", ")
+                );
+                self.report(&rules::PASSED_OVER_POLICY, Subject::Queue(queue.name()), message);
+            }
+        }
+    }
+}
+
+/// The keys of `policy` that a queue gets neither from its arguments nor from the policy in force.
+fn lost_keys<'a>(
+    policy: &'a Policy,
+    queue: &Queue,
+    in_force: Option<&Policy>,
+) -> impl Iterator<Item = &'a str> {
+    policy.definition().iter().map(|(key, _)| key).filter(move |&key| {
+        key != "alternate-exchange"
+            && in_force.is_none_or(|it| it.definition().get(key).is_none())
+            && queue.arguments().get(&format!("x-{key}")).is_none()
+    })
 }

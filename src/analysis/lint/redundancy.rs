@@ -22,8 +22,10 @@ impl Linter<'_> {
         bindings.retain(|binding| {
             *kind != ExchangeKind::Headers || binding.arguments().get(CC).is_none()
         });
+        // The text breaks ties, so that which of two equals is reported never depends on hashing.
         bindings.sort_by(|a, b| {
-            (a.destination(), a.binding_key()).cmp(&(b.destination(), b.binding_key()))
+            let order = (a.destination(), a.binding_key()).cmp(&(b.destination(), b.binding_key()));
+            order.then_with(|| a.to_string().cmp(&b.to_string()))
         });
         for group in
             bindings.chunk_by(|a, b| a.destination() == b.destination()).filter(|it| it.len() > 1)

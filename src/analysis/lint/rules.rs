@@ -37,5 +37,6 @@ rules! {
     LIMIT_WITHOUT_DEAD_LETTERING = "limit-without-dead-lettering", Hint, "set a dead-letter exchange, unless they are meant to be dropped";
     POLICY_TIE = "policy-tie", Warning, "give the policies different priorities";
     SHADOWED_POLICY = "shadowed-policy", Warning, "policies do not merge, so repeat the keys in the stronger one";
+    PASSED_OVER_POLICY = "passed-over-policy", Warning, "give each queue type a policy of its own, with only the keys that it supports";
     INCOMPLETE = "incomplete", Warning, "simplify the patterns, or check this by hand";
 }

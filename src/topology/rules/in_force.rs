@@ -8,9 +8,10 @@ use super::pattern::NamePattern;
 use super::policy_keys::{check_key, suits};
 use crate::error::{Error, Result};
 use crate::limits::check_length;
+use crate::message::Headers;
 use crate::topology::exchanges::DEFAULT_EXCHANGE;
 use crate::topology::version::Version;
-use crate::topology::{Exchange, QueueId, QueueKind, Topology};
+use crate::topology::{Exchange, Queue, QueueId, QueueKind, Topology};
 
 /// Strongest first.
 #[derive(Clone, Default)]
@@ -118,6 +119,21 @@ impl Topology {
     pub fn queue_policies(&self, id: QueueId) -> Result<impl Iterator<Item = &Policy>> {
         let queue = self.queue(id)?;
         Ok(self.policies.for_queue(queue.name(), queue.settings()?.kind()))
+    }
+
+    /// The policies that would match a queue but for keys that its type lacks, each with those keys.
+    pub(crate) fn policies_passed_over(&self, queue: &Queue) -> Vec<(&Policy, Vec<&str>)> {
+        let Ok(kind) = queue.settings().map(|it| it.kind()) else { return Vec::new() };
+        let passed_over = self.policies.matching(queue.name(), |policy| {
+            policy.applies_to().covers(kind) && !suits(policy.definition(), kind)
+        });
+        Vec::from_iter(passed_over.map(|policy| {
+            let unsupported = policy
+                .definition()
+                .iter()
+                .filter(|&(key, value)| !suits(&Headers::from_iter([(key, value.clone())]), kind));
+            (policy, unsupported.map(|(key, _)| key).collect())
+        }))
     }
 
     /// The policies that match an exchange, strongest first. Only the first applies.

@@ -1,0 +1,163 @@
+//! Dead-letter cycles that hold no rejection, in which RabbitMQ drops a message.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::deaths::{Inflow, die, unprompted_deaths};
+use super::{Linter, Subject, rules};
+use crate::analysis::search::{Budget, Exhausted};
+use crate::dispatch::DiscardReason;
+use crate::message::Message;
+use crate::topology::{QueueId, Router, Topology};
+
+/// What letting one message die costs, in steps.
+const STEPS_A_DEATH: usize = 100;
+
+/// Pairs of a queue and one that gets its dead letters.
+type Hops = BTreeSet<(QueueId, QueueId)>;
+
+impl Linter<'_> {
+    pub(super) fn cycles(&mut self, starts: &[(QueueId, Vec<Inflow>)]) {
+        let topology = self.graph.topology;
+        // A message's history grows with each death, so following one from every queue of a chain
+        // takes cubic time. Only queues that could lie on a cycle are worth that.
+        let suspects = self.budget.ask(|budget| hops(topology, starts, budget)).ok().map(|hops| {
+            BTreeSet::from_iter(without_loose_ends(hops).into_iter().map(|(from, _)| from))
+        });
+        let mut reported = BTreeSet::new();
+        for (start, inflows) in starts {
+            let Ok(queue) = topology.queue(*start) else { continue };
+            let is_cleared = suspects.as_ref().is_some_and(|suspects| !suspects.contains(start));
+            if is_cleared || reported.contains(queue.name()) {
+                continue;
+            }
+            let subject = Subject::Queue(queue.name());
+            match self.budget.ask(|budget| find_cycle(topology, *start, inflows, budget)) {
+                Ok(Some(path)) => {
+                    self.report(&rules::DEAD_LETTER_CYCLE, subject, describe(&path));
+                    reported.extend(path);
+                }
+                Ok(None) => {}
+                Err(Exhausted) => {
+                    let message = "the search for dead-letter cycles ran out of its budget";
+                    self.report(&rules::INCOMPLETE, subject, message);
+                }
+            }
+        }
+    }
+}
+
+fn describe(cycle: &[String]) -> String {
+    let round = Vec::from_iter(cycle.iter().chain(cycle.first()).map(|name| format!("{name:?}")));
+    format!(
+        "a message that expires or overflows all the way round {} is dropped, since nobody rejected it",
+        round.join(" -> ")
+    )
+}
+
+/// Where dead letters go with no consumer's help. Each starts with no history, so that a queue and a
+/// key need only one visit.
+fn hops(
+    topology: &Topology,
+    starts: &[(QueueId, Vec<Inflow>)],
+    budget: &mut Budget,
+) -> Result<Hops, Exhausted> {
+    let mut open = Vec::from_iter(
+        starts.iter().flat_map(|(id, inflows)| inflows.iter().map(|it| (*id, it.example.clone()))),
+    );
+    let (mut seen, mut hops) = (BTreeSet::new(), Hops::new());
+    while let Some((queue, key)) = open.pop() {
+        if !seen.insert((queue, key.clone())) {
+            continue;
+        }
+        for reason in topology.queue_settings(queue).iter().flat_map(unprompted_deaths) {
+            budget.spend(STEPS_A_DEATH)?;
+            let Some(letter) = die(topology, queue, &Message::new(&key, ()), reason) else {
+                continue;
+            };
+            if letter.targets == Err(DiscardReason::DeadLetterCycle) {
+                hops.insert((queue, queue));
+            }
+            for next in letter.targets.into_iter().flatten() {
+                budget.spend(STEPS_A_DEATH)?;
+                hops.insert((queue, next));
+                open.push((next, letter.message.key().to_owned()));
+            }
+        }
+    }
+    Ok(hops)
+}
+
+/// Leaves out the hops that no cycle leads to, and those that lead to none.
+fn without_loose_ends(hops: Hops) -> Hops {
+    let reversed = |hops: Hops| Hops::from_iter(hops.into_iter().map(|(from, to)| (to, from)));
+    reversed(behind_a_cycle(reversed(behind_a_cycle(hops))))
+}
+
+/// The hops that a topological sort cannot place.
+fn behind_a_cycle(mut hops: Hops) -> Hops {
+    let mut onward = BTreeMap::<_, Vec<_>>::new();
+    let mut feeders = BTreeMap::<_, usize>::new();
+    for &(from, to) in &hops {
+        onward.entry(from).or_default().push(to);
+        *feeders.entry(to).or_default() += 1;
+    }
+    let mut unfed = Vec::from_iter(onward.keys().copied().filter(|it| !feeders.contains_key(it)));
+    while let Some(from) = unfed.pop() {
+        for to in onward.remove(&from).into_iter().flatten() {
+            hops.remove(&(from, to));
+            if *feeders.entry(to).and_modify(|count| *count -= 1).or_default() == 0 {
+                unfed.push(to);
+            }
+        }
+    }
+    hops
+}
+
+/// The queues that a message goes through, with no consumer's help, until it is dropped on its way
+/// back to `start`.
+fn find_cycle(
+    topology: &Topology,
+    start: QueueId,
+    inflows: &[Inflow],
+    budget: &mut Budget,
+) -> Result<Option<Vec<String>>, Exhausted> {
+    let mut open =
+        Vec::from_iter(inflows.iter().map(|inflow| (start, Message::new(&inflow.example, ()))));
+    let mut seen = BTreeSet::new();
+    while let Some((queue, message)) = open.pop() {
+        if !seen.insert((queue, message.key().to_owned())) {
+            continue;
+        }
+        for reason in topology.queue_settings(queue).iter().flat_map(unprompted_deaths) {
+            budget.spend(STEPS_A_DEATH * (1 + message.deaths().count()))?;
+            let Some(letter) = die(topology, queue, &message, reason) else { continue };
+            match letter.targets {
+                Ok(targets) => {
+                    budget.spend(targets.len())?;
+                    open.extend(targets.into_iter().map(|next| (next, letter.message.clone())));
+                }
+                Err(DiscardReason::DeadLetterCycle)
+                    if leads_to(topology, &letter.message, start) =>
+                {
+                    let mut path = Vec::from_iter(
+                        letter.message.deaths().map(|death| death.queue().to_owned()),
+                    );
+                    path.reverse();
+                    return Ok(Some(path));
+                }
+                Err(_) => {}
+            }
+        }
+    }
+    Ok(None)
+}
+
+fn leads_to(topology: &Topology, letter: &Message<()>, queue: QueueId) -> bool {
+    let mut router = Router::new();
+    let exchange = topology.find_exchange(letter.exchange());
+    exchange.is_some_and(|exchange| {
+        let routes =
+            router.route_from(topology, exchange, &letter.published_keys(), letter.headers());
+        routes.is_ok_and(|routes| routes.contains(queue))
+    })
+}

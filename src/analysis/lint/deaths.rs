@@ -1,0 +1,84 @@
+//! Letting an example message die, by the very rules that a broker applies.
+
+use crate::analysis::Pattern;
+use crate::analysis::search::{Glob, Graph};
+use crate::dispatch::{self, DeadLetter, Origin};
+use crate::limits::MAX_NAME_BYTES;
+use crate::matcher::words;
+use crate::message::{DeathReason, Message};
+use crate::queue::Time;
+use crate::topology::{
+    Destination, ExchangeKind, Overflow, QueueId, QueueKind, QueueSettings, Router, Topology,
+};
+
+/// Keys with which messages come into a queue, and one of them.
+pub(super) struct Inflow {
+    pub(super) keys: Glob,
+    pub(super) example: String,
+    /// Keys in which each `#` is no word, or several: what a narrower binding tends to miss.
+    pub(super) extremes: Vec<String>,
+}
+
+/// With a dead-letter key, how a message came in makes no difference. A queue that nothing is bound
+/// to is fed by its name.
+pub(super) fn inflows(graph: &Graph<'_>, queue: &str, settings: &QueueSettings) -> Vec<Inflow> {
+    let exact =
+        |key: &str| Inflow { keys: Glob::exact(key), example: key.into(), extremes: Vec::new() };
+    if let Some(key) = settings.dead_letter_key() {
+        return vec![exact(key)];
+    }
+    let bindings = graph.topology.bindings_to(&Destination::Queue(queue.into()));
+    let inflows = Vec::from_iter(bindings.into_iter().flatten().filter_map(|binding| {
+        let pattern = match graph.kind(binding.source())? {
+            ExchangeKind::Direct => return Some(exact(binding.binding_key())),
+            ExchangeKind::Topic => binding.binding_key(),
+            _ => "#",
+        };
+        let extremes = extremes(pattern);
+        let pattern = Pattern::new(pattern).ok()?;
+        Some(Inflow { example: pattern.example(), keys: pattern.glob, extremes })
+    }));
+    if inflows.is_empty() { vec![exact(queue)] } else { inflows }
+}
+
+fn extremes(pattern: &str) -> Vec<String> {
+    let filled = |for_hash| {
+        let words = words(pattern).filter_map(|word| match word {
+            "*" => Some("any"),
+            "#" => for_hash,
+            _ => Some(word),
+        });
+        Vec::from_iter(words).join(".")
+    };
+    let keys = [None, Some("any.other.words")].map(filled);
+    // The empty key has no words, so it does not stand for one empty word.
+    let is_sound = |key: &String| !key.is_empty() && key.len() <= MAX_NAME_BYTES;
+    keys.into_iter().filter(is_sound).collect()
+}
+
+/// The reasons for which a queue's messages die with no consumer's help.
+pub(super) fn unprompted_deaths(
+    settings: &QueueSettings,
+) -> impl Iterator<Item = DeathReason> + use<> {
+    let is_limited = settings.max_length().or(settings.max_length_bytes()).is_some();
+    let sheds = matches!(settings.overflow(), Overflow::DropHead | Overflow::RejectPublishDlx);
+    let overflows = is_limited && sheds && settings.kind() != QueueKind::Stream;
+    settings
+        .ttl()
+        .map(|_| DeathReason::Expired)
+        .into_iter()
+        .chain(overflows.then_some(DeathReason::MaxLength))
+}
+
+pub(super) fn die(
+    topology: &Topology,
+    queue: QueueId,
+    message: &Message<()>,
+    reason: DeathReason,
+) -> Option<DeadLetter<()>> {
+    let settings = topology.queue_settings(queue).ok()?;
+    let origin = Origin { queue: topology.queue(queue).ok()?.name(), settings: &settings };
+    let exchange = settings.dead_letter_exchange()?;
+    dispatch::forward(message, reason, exchange, &origin, topology, &mut Router::new(), Time::EPOCH)
+        .ok()
+}
