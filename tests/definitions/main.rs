@@ -11,6 +11,7 @@ mod meaning;
 mod permissions;
 mod problems;
 mod public;
+mod public_analysis;
 mod public_files;
 mod shape;
 mod support;

@@ -1,0 +1,30 @@
+//! Linting definitions files.
+
+use leveret::{Definitions, LintReport};
+use serde_json::json;
+
+use crate::support::names;
+
+/// Two bindings to `queue` that differ only in their arguments.
+fn lint_bindings_to(queue: &str) -> LintReport {
+    let bindings = ["eu", "us"].map(|region| {
+        json!({"vhost": "/", "source": "amq.headers", "routing_key": "", "destination": queue,
+               "destination_type": "queue", "arguments": {"region": region}})
+    });
+    let file = json!({"queues": [{"vhost": "/", "name": "audit"}], "bindings": bindings});
+    Definitions::read(file.to_string()).unwrap().lint("/").unwrap()
+}
+
+#[test]
+fn every_dangling_binding_is_reported() {
+    assert_eq!(names(&lint_bindings_to("audti")), ["dangling-binding"; 2]);
+    assert_eq!(lint_bindings_to("audit").findings(), []);
+}
+
+#[test]
+fn the_example_file_is_quiet() {
+    let definitions = Definitions::read(include_str!("../../examples/orders.json")).unwrap();
+    for (vhost, _) in definitions.vhosts() {
+        definitions.lint(vhost).unwrap().assert_clean();
+    }
+}
