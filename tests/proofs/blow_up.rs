@@ -42,6 +42,22 @@ fn chain(length: usize, between: impl Fn(usize) -> Vec<String>) -> Topology {
     topology(exchanges, links.chain([Binding::new(stage(length), "q").key("#")]))
 }
 
+/// Each pigeon needs a header of its own, for a value of `width` bytes, and there is one too few.
+fn assert_pigeons_do_not_fit(width: usize) {
+    const PIGEONS: usize = 14;
+    let link = |pigeon: usize| {
+        let holes = (1..PIGEONS).map(|hole| (format!("hole {hole}"), format!("{pigeon:width$}")));
+        let binding = Binding::to_exchange(stage(pigeon), stage(pigeon + 1));
+        binding.with_arguments(holes.collect()).match_mode(MatchMode::Any)
+    };
+    let topology = topology(
+        (0..=PIGEONS).map(|n| Exchange::headers(stage(n))),
+        (0..PIGEONS).map(link).chain([Binding::new(stage(PIGEONS), "q")]),
+    );
+    let keys = topology.keys("in", "#").unwrap().any_headers().budget(STEPS);
+    with_bounded_heap(|| assert_right_or_unknown(&keys.none_reach("q"), true));
+}
+
 /// Each entrance leads to `hub`, which leads to each queue.
 fn hub(entrances: usize, queues: usize, name: impl Fn(usize) -> String) -> [Topology; 2] {
     let inward = (0..entrances).map(|n| Binding::to_exchange(name(n), "door"));
@@ -76,21 +92,14 @@ fn sixteen_stacked_diamonds() {
     with_bounded_heap(|| assert_right_or_unknown(&fifteen_words.none_reach("q"), true));
 }
 
-/// Each pigeon needs a header of its own, and there is one too few.
 #[test]
 fn many_any_bindings_that_cannot_all_match() {
-    const PIGEONS: usize = 14;
-    let link = |pigeon: usize| {
-        let holes = (1..PIGEONS).map(|hole| (format!("hole {hole}"), pigeon as i64));
-        let binding = Binding::to_exchange(stage(pigeon), stage(pigeon + 1));
-        binding.with_arguments(holes.collect()).match_mode(MatchMode::Any)
-    };
-    let topology = topology(
-        (0..=PIGEONS).map(|n| Exchange::headers(stage(n))),
-        (0..PIGEONS).map(link).chain([Binding::new(stage(PIGEONS), "q")]),
-    );
-    let keys = topology.keys("in", "#").unwrap().any_headers().budget(STEPS);
-    with_bounded_heap(|| assert_right_or_unknown(&keys.none_reach("q"), true));
+    assert_pigeons_do_not_fit(1);
+}
+
+#[test]
+fn long_header_values_are_paid_for() {
+    assert_pigeons_do_not_fit(8_000);
 }
 
 #[test]

@@ -6,6 +6,8 @@
 use super::{Budget, Exhausted};
 use crate::message::{Headers, Value};
 
+const BYTES_A_STEP: usize = 16;
+
 /// A headers binding, with at least one condition.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(in crate::analysis) struct Rule {
@@ -44,7 +46,8 @@ pub(super) fn find_headers(
         if rule.needs_all {
             open.extend(rule.conditions.iter().try_fold(headers, require));
         } else {
-            budget.spend(rule.conditions.len() * (headers.len() + 1) * 8)?;
+            let each_copy = (headers.len() + 1) * 8 + bytes(&headers) / BYTES_A_STEP;
+            budget.spend(rule.conditions.len() * each_copy)?;
             let choices = Vec::from_iter(
                 rule.conditions.iter().filter_map(|it| require(headers.clone(), it)),
             );
@@ -52,6 +55,20 @@ pub(super) fn find_headers(
         }
     }
     Ok(None)
+}
+
+/// Roughly what a copy takes from the heap.
+fn bytes(headers: &Headers) -> usize {
+    fn of(value: &Value) -> usize {
+        match value {
+            Value::Str(text) => text.len(),
+            Value::Bytes(bytes) => bytes.len(),
+            Value::Array(items) => items.iter().map(|item| size_of::<Value>() + of(item)).sum(),
+            Value::Table(fields) => fields.len() * size_of::<Value>() + bytes(fields),
+            _ => 0,
+        }
+    }
+    headers.iter().map(|(name, value)| name.len() + of(value)).sum()
 }
 
 /// The headers with one more condition met, unless that header has another value already.
