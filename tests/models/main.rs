@@ -76,11 +76,6 @@ proptest! {
     fn the_topology_agrees_with_its_model(ops in ops()) {
         topology::check(&ops);
     }
-
-    #[test]
-    fn proofs_and_diffs_agree_with_enumeration(case in proof_case()) {
-        proofs::check(&case);
-    }
 }
 
 proptest! {
@@ -89,5 +84,14 @@ proptest! {
     #[test]
     fn the_broker_accounts_for_every_copy_and_wakes_every_waiter(ops in ops()) {
         bus::check(&ops);
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(300))]
+
+    #[test]
+    fn proofs_and_diffs_agree_with_enumeration(case in proof_case()) {
+        proofs::check(&case);
     }
 }

@@ -2,12 +2,12 @@
 
 use leveret::{Answer, Pattern};
 
-use super::messages::{KEYS, matcher};
+use super::messages::matcher;
 
-pub fn check(left: &str, right: &str) {
+pub fn check(left: &str, right: &str, keys: &[&str]) {
     let (in_left, in_right) = (matcher(left), matcher(right));
     let (left, right) = (Pattern::new(left).unwrap(), Pattern::new(right).unwrap());
-    for key in KEYS.iter() {
+    for key in keys {
         assert_eq!(left.matches(key), in_left(key), "{left:?} on {key:?}");
     }
     assert!(in_left(&left.example()), "{left:?} does not match its example");
@@ -18,7 +18,7 @@ pub fn check(left: &str, right: &str) {
         assert_eq!(answer.is_yes() == example_means, answer.example().is_some(), "{question}");
         match answer.example() {
             Some(key) => assert!(shows(key), "{question}"),
-            None => assert_eq!(KEYS.iter().find(|key| shows(key)), None, "{question}"),
+            None => assert_eq!(keys.iter().find(|key| shows(key)), None, "{question}"),
         }
     };
     check("overlaps", left.overlaps(&right).unwrap(), true, |left, right| left && right);

@@ -9,9 +9,10 @@ pub const EXCHANGES: [&str; 5] = ["", "e0", "e1", "e2", "e3"];
 pub const QUEUES: [&str; 3] = ["a", "x", "a."];
 /// The search likes `x` as a filler, so it must notice when that is taken.
 const WORDS: [&str; 8] = ["a", "*", "#", "x", "", "a", "*", "#"];
-const KINDS: [ExchangeKind; 6] = {
+/// A case keeps to one palette, since conditions get in each other's way when they are of one kind.
+const PALETTES: [&[ExchangeKind]; 4] = {
     use ExchangeKind::{Direct, Fanout, Headers, Topic};
-    [Topic, Topic, Topic, Headers, Direct, Fanout]
+    [&[Topic], &[Headers], &[Topic, Headers], &[Topic, Headers, Direct, Fanout]]
 };
 const MODES: [MatchMode; 4] =
     [MatchMode::All, MatchMode::Any, MatchMode::AllWithX, MatchMode::AnyWithX];
@@ -27,6 +28,7 @@ pub struct Case {
 
 #[derive(Clone, Debug)]
 pub struct Plan {
+    palette: &'static [ExchangeKind],
     exchanges: Vec<Exchange>,
     queues: Vec<&'static str>,
     bindings: Vec<Binding>,
@@ -50,12 +52,21 @@ impl Arbitrary<'_> for Case {
     }
 }
 
+impl Case {
+    /// Every text that a key is held against.
+    pub fn patterns(&self) -> impl Iterator<Item = &str> {
+        let bindings = self.old.bindings.iter().chain(&self.new.bindings);
+        bindings.map(Binding::binding_key).chain([&*self.pattern, &self.other_pattern])
+    }
+}
+
 impl Plan {
     fn draw(u: &mut Unstructured<'_>) -> Result<Self> {
+        let palette = *u.choose(&PALETTES)?;
         let exchanges =
-            EXCHANGES[1..].iter().map(|name| exchange(u, name)).collect::<Result<_>>()?;
+            EXCHANGES[1..].iter().map(|name| exchange(u, name, palette)).collect::<Result<_>>()?;
         let bindings = (0..u.int_in_range(2..=12)?).map(|_| binding(u)).collect::<Result<_>>()?;
-        Ok(Self { exchanges, queues: QUEUES.into(), bindings })
+        Ok(Self { palette, exchanges, queues: QUEUES.into(), bindings })
     }
 
     /// Three edits leave no list empty before the last.
@@ -66,7 +77,8 @@ impl Plan {
             (0 | 1, Some(at)) => _ = self.bindings.remove(at),
             (2 | 3, Some(at)) => self.bindings[at] = self.bindings[at].clone().key(text(u, 3)?),
             (4 | 5, _) => {
-                self.exchanges[some_exchange] = exchange(u, self.exchanges[some_exchange].name())?;
+                self.exchanges[some_exchange] =
+                    exchange(u, self.exchanges[some_exchange].name(), self.palette)?;
             }
             (6, _) if u.arbitrary()? => _ = self.exchanges.remove(some_exchange),
             (6, _) => _ = self.queues.remove(u.choose_index(self.queues.len())?),
@@ -91,8 +103,8 @@ impl Plan {
     }
 }
 
-fn exchange(u: &mut Unstructured<'_>, name: &str) -> Result<Exchange> {
-    let mut exchange = Exchange::new(name, u.choose(&KINDS)?.clone());
+fn exchange(u: &mut Unstructured<'_>, name: &str, palette: &[ExchangeKind]) -> Result<Exchange> {
+    let mut exchange = Exchange::new(name, u.choose(palette)?.clone());
     if u.ratio(1, 2)? {
         exchange = exchange.alternate(*u.choose(&EXCHANGES)?);
     }

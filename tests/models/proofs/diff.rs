@@ -5,12 +5,12 @@ use std::collections::BTreeSet;
 use leveret::{Direction, Example, Topology, Verdict};
 
 use super::case::{EXCHANGES, QUEUES};
-use super::messages::{KEYS, Queues, all_headers, bit, has_copies, matcher, route, route_all};
+use super::messages::{Queues, all_headers, bit, has_copies, matcher, route, route_all};
 
 /// An exchange, a queue, and which way its messages change.
 type Shift<'a> = (&'a str, &'a str, Direction);
 
-pub fn check(old: &Topology, new: &Topology, pattern: &str) {
+pub fn check(old: &Topology, new: &Topology, pattern: &str, keys: &[&str]) {
     let diff = old.diff(new);
     assert_eq!(diff.unknowns(), []);
     let routes_of = |it: &Example| {
@@ -27,8 +27,7 @@ pub fn check(old: &Topology, new: &Topology, pattern: &str) {
     }
 
     let matches = matcher(pattern);
-    let (inside, outside): (Vec<_>, Vec<_>) =
-        KEYS.iter().map(String::as_str).partition(|key| matches(key));
+    let (inside, outside): (Vec<_>, Vec<_>) = keys.iter().copied().partition(|key| matches(key));
     let (inside, outside) = (enumerate(old, new, &inside), enumerate(old, new, &outside));
     let missed = inside.union(&outside).find(|shift| !reported.contains(shift));
     assert_eq!(missed, None, "the diff says only:\n{diff}");

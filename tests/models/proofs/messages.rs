@@ -1,5 +1,6 @@
 //! Every short message that a case could tell apart, and where `route` sends it.
 
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use leveret::{Binding, Example, ExchangeKind, Headers, Queue, Router, Topology, Value};
@@ -10,13 +11,31 @@ use super::case::QUEUES;
 pub type Queues = u8;
 
 /// All keys of up to four words. No pattern spells `other`.
-pub static KEYS: LazyLock<Vec<String>> = LazyLock::new(|| {
+static KEYS: LazyLock<Vec<String>> = LazyLock::new(|| {
     const WORDS: [&str; 4] = ["a", "x", "", "other"];
     let longer = |keys: &Vec<String>| {
         Some(keys.iter().flat_map(|key| WORDS.map(|word| format!("{key}.{word}"))).collect())
     };
     std::iter::successors(Some(WORDS.map(String::from).into()), longer).take(4).flatten().collect()
 });
+
+/// One of [`KEYS`] for each way to meet and miss `patterns`, both as patterns and as plain keys.
+pub fn telling_keys<'a>(patterns: impl Iterator<Item = &'a str>) -> Vec<&'static str> {
+    let patterns = BTreeSet::from_iter(patterns.chain(QUEUES));
+    let mut topology = Topology::new();
+    for pattern in &patterns {
+        let queue = format!("for {pattern}");
+        topology.declare_queue(Queue::new(&queue)).unwrap();
+        topology.bind(Binding::new("amq.topic", queue).key(*pattern)).unwrap();
+    }
+    let (mut router, mut seen) = (Router::new(), BTreeSet::new());
+    let is_telling = |key: &&str| {
+        let routes = router.route(&topology, "amq.topic", key).unwrap();
+        let met: u64 = routes.iter().map(|queue| 1 << queue.index()).sum();
+        patterns.contains(key) || seen.insert(met)
+    };
+    KEYS.iter().map(String::as_str).filter(is_telling).collect()
+}
 
 /// All headers that these topologies could tell apart.
 pub fn all_headers(topologies: &[&Topology]) -> Vec<Headers> {

@@ -14,7 +14,8 @@ pub use case::Case;
 
 pub fn check(case: &Case) {
     let (old, new) = (case.old.build(), case.new.build());
-    algebra::check(&case.pattern, &case.other_pattern);
-    verdicts::check(&old, case);
-    diff::check(&old, &new, &case.other_pattern);
+    let keys = messages::telling_keys(case.patterns());
+    algebra::check(&case.pattern, &case.other_pattern, &keys);
+    verdicts::check(&old, case, &keys);
+    diff::check(&old, &new, &case.other_pattern, &keys);
 }

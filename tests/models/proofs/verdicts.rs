@@ -6,12 +6,12 @@ use leveret::{Example, Headers, KeySet, Topology, Verdict};
 
 use super::case::{Case, EXCHANGES, QUEUES};
 use super::messages::{
-    KEYS, Queues, all_headers, bit, has_copies, matcher, route, route_all, takes_publishes,
+    Queues, all_headers, bit, has_copies, matcher, route, route_all, takes_publishes,
 };
 
-pub fn check(topology: &Topology, Case { pattern, fixed_headers, .. }: &Case) {
+pub fn check(topology: &Topology, Case { pattern, fixed_headers, .. }: &Case, keys: &[&str]) {
     let matches = matcher(pattern);
-    let keys = Vec::from_iter(KEYS.iter().map(String::as_str).filter(|key| matches(key)));
+    let keys = Vec::from_iter(keys.iter().copied().filter(|key| matches(key)));
     let any_headers = all_headers(&[topology]);
     for exchange in EXCHANGES {
         let subject = topology.keys(exchange, pattern);
