@@ -44,8 +44,8 @@ pub mod testing;
 mod topology;
 
 pub use analysis::{
-    Answer, Change, ChangeCause, Counterexample, Direction, Example, Finding, KeySet, LintReport,
-    Pattern, RoutingDiff, Severity, Unknown, UnknownReason, Verdict,
+    Change, ChangeCause, Counterexample, Direction, Example, Finding, KeySet, LintReport, Pattern,
+    PatternAnswer, RoutingDiff, Severity, Unknown, UnknownReason, Verdict,
 };
 pub use broker::{
     Batch, Broker, BrokerBuilder, Channel, Client, Connection, Consumer, ConsumerOptions, DeleteIf,

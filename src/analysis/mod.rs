@@ -12,6 +12,6 @@ mod verdict;
 
 pub use diff::{Change, ChangeCause, Direction, RoutingDiff};
 pub use lint::{Finding, LintReport, Severity};
-pub use pattern::{Answer, Pattern};
+pub use pattern::{Pattern, PatternAnswer};
 pub use proof::KeySet;
 pub use verdict::{Counterexample, Example, Unknown, UnknownReason, Verdict};

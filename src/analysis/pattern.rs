@@ -30,12 +30,12 @@ pub struct Pattern {
 /// Yes or no to a question about two patterns, with a key that shows it where one can.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]
-pub struct Answer {
+pub struct PatternAnswer {
     is_yes: bool,
     example: Option<String>,
 }
 
-impl Answer {
+impl PatternAnswer {
     /// Whether the answer is yes.
     pub fn is_yes(&self) -> bool {
         self.is_yes
@@ -80,25 +80,25 @@ impl Pattern {
     /// # Errors
     /// [`ErrorKind::LimitExceeded`] if the answer is unknown: the search ran out of its budget, or the
     /// only example that it found is over 255 bytes.
-    pub fn overlaps(&self, other: &Self) -> Result<Answer> {
+    pub fn overlaps(&self, other: &Self) -> Result<PatternAnswer> {
         let example = search(&[&self.glob, &other.glob], &[])?;
-        Ok(Answer { is_yes: example.is_some(), example })
+        Ok(PatternAnswer { is_yes: example.is_some(), example })
     }
 
     /// Whether every key that matches `other` matches this pattern.
     ///
     /// # Errors
     /// As [`overlaps`](Self::overlaps).
-    pub fn includes(&self, other: &Self) -> Result<Answer> {
+    pub fn includes(&self, other: &Self) -> Result<PatternAnswer> {
         let example = search(&[&other.glob], &[&self.glob])?;
-        Ok(Answer { is_yes: example.is_none(), example })
+        Ok(PatternAnswer { is_yes: example.is_none(), example })
     }
 
     /// Whether the two match the same keys.
     ///
     /// # Errors
     /// As [`overlaps`](Self::overlaps).
-    pub fn equivalent(&self, other: &Self) -> Result<Answer> {
+    pub fn equivalent(&self, other: &Self) -> Result<PatternAnswer> {
         match (self.includes(other), other.includes(self)) {
             (Ok(no), _) | (_, Ok(no)) if !no.is_yes => Ok(no),
             (one_way, other_way) => one_way.and(other_way),

@@ -5,7 +5,7 @@ use super::search::{
     find_message,
 };
 use super::{Counterexample, Example, Pattern, Unknown, UnknownReason, Verdict};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::message::{Headers, Keys};
 use crate::topology::{Destination, ExchangeKind, Router, Topology};
 
@@ -85,7 +85,8 @@ impl KeySet<'_> {
         self.prove(&format!("reach queue {queue:?}"), &[queue], |name| name == queue, true)
     }
 
-    /// Proves that no message reaches `queue`.
+    /// Proves that no message reaches `queue`. Without [`any_headers`](Self::any_headers), that says
+    /// nothing of messages that a headers exchange would let through.
     pub fn none_reach(&self, queue: &str) -> Verdict {
         self.prove(&format!("miss queue {queue:?}"), &[queue], |name| name == queue, false)
     }
@@ -117,10 +118,15 @@ impl KeySet<'_> {
         arrives: bool,
     ) -> Verdict {
         let claim = format!("{} {predicate}", self.subject());
-        let checked = named.iter().try_for_each(|name| self.topology.queue_id(name).map(drop));
-        let outcome = checked
-            .map_err(|error| UnknownReason::NoSuchQueue(error.to_string()))
-            .and_then(|()| self.refute(&is_goal, arrives));
+        let check = |&name: &&str| {
+            let missing = |error: Error| UnknownReason::NoSuchQueue {
+                name: name.into(),
+                error: error.to_string(),
+            };
+            self.topology.queue_id(name).map(drop).map_err(missing)
+        };
+        let outcome =
+            named.iter().try_for_each(check).and_then(|()| self.refute(&is_goal, arrives));
         let confirm = |example: Example| {
             let explanation = self.topology.explain_with_headers(
                 &example.exchange,

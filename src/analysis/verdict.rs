@@ -48,9 +48,14 @@ pub enum UnknownReason {
     PluginExchange(String),
     /// The only counterexample found has a key of over 255 bytes.
     KeyTooLong,
-    /// The claim names a queue that does not exist, which is more likely a typo than a truth. This
-    /// is the text of the error.
-    NoSuchQueue(String),
+    /// The claim names a queue that does not exist, which is more likely a typo than a truth.
+    #[non_exhaustive]
+    NoSuchQueue {
+        /// The name in the claim.
+        name: String,
+        /// The text of the error, which may suggest another name.
+        error: String,
+    },
     /// Routing did not confirm the counterexample found, which would be a bug in leveret.
     Unconfirmed,
 }
@@ -124,7 +129,11 @@ impl fmt::Display for Verdict {
 
 impl fmt::Display for Counterexample {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "it is false that {}:\n{}", self.claim, self.explanation)
+        write!(f, "it is false that {}:\n{}", self.claim, self.explanation)?;
+        if !self.explanation.is_complete() {
+            f.write_str("\nthis is so whichever of its bindings a plugin's exchange follows")?;
+        }
+        Ok(())
     }
 }
 
@@ -148,7 +157,7 @@ impl fmt::Display for UnknownReason {
             Self::Budget => f.write_str("the search ran out of its budget"),
             Self::PluginExchange(name) => write!(f, "exchange {name:?} has a plugin's type"),
             Self::KeyTooLong => f.write_str("the only counterexample found is over 255 bytes"),
-            Self::NoSuchQueue(error) => f.write_str(error),
+            Self::NoSuchQueue { error, .. } => f.write_str(error),
             Self::Unconfirmed => {
                 f.write_str("routing did not confirm the counterexample; please report this")
             }

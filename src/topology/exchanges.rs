@@ -110,7 +110,7 @@ impl Topology {
         Ok(existing)
     }
 
-    /// The declaration of an exchange: AMQP's passive declare.
+    /// The declaration of an exchange: AMQP's passive declare, which refuses the default exchange.
     ///
     /// # Errors
     /// [`NotFound`](crate::ErrorKind::NotFound) if it is undeclared;

@@ -7,21 +7,26 @@ use crate::support::{bound_with, topology};
 
 fn assert_alike(old: &Topology, new: &Topology) {
     for diff in [old.diff(new), new.diff(old)] {
-        assert!(diff.is_empty(), "{diff}");
+        diff.assert_empty();
     }
 }
 
 /// The one change is that queue `q` loses messages, and undoing it gains them for the same cause.
 #[track_caller]
 fn assert_loses(old: &Topology, new: &Topology, exchange: &str, cause: &ChangeCause) {
-    let check = |from: &Topology, to, direction: Direction| {
+    let check = |from: &Topology, to, direction: Direction, cause: &ChangeCause| {
         let diff = from.diff(to);
         let ([change], []) = (diff.changes(), diff.unknowns()) else { panic!("{diff}") };
         assert_eq!((change.exchange(), change.destination().name()), (exchange, "q"));
         assert_eq!((change.direction(), change.cause()), (direction, cause));
     };
-    check(old, new, Lost);
-    check(new, old, Gained);
+    let undone = match cause.clone() {
+        ChangeCause::BindingAdded(binding) => ChangeCause::BindingRemoved(binding),
+        ChangeCause::BindingRemoved(binding) => ChangeCause::BindingAdded(binding),
+        symmetric => symmetric,
+    };
+    check(old, new, Lost, cause);
+    check(new, old, Gained, &undone);
 }
 
 /// Queue `q` gets all that comes to the internal exchange `rest`.
@@ -59,7 +64,7 @@ fn equivalent_exchanges_make_no_difference() {
 
 #[test]
 fn a_binding_is_a_cause() {
-    let cause = ChangeCause::Binding(Binding::new("in", "q").key("b"));
+    let cause = ChangeCause::BindingRemoved(Binding::new("in", "q").key("b"));
     assert_loses(&bound_with(&["a", "b"]), &bound_with(&["a"]), "in", &cause);
 }
 
@@ -67,7 +72,7 @@ fn a_binding_is_a_cause() {
 fn a_binding_whose_source_changes_type_is_a_cause() {
     let binding = Binding::new("in", "q").key("*");
     let direct = topology([Exchange::direct("in")], [binding.clone()]);
-    assert_loses(&bound_with(&["*"]), &direct, "in", &ChangeCause::Binding(binding));
+    assert_loses(&bound_with(&["*"]), &direct, "in", &ChangeCause::BindingRemoved(binding));
 }
 
 #[test]
@@ -76,7 +81,7 @@ fn a_binding_that_keeps_messages_from_an_alternate_is_a_cause() {
     let old = with_rest(Exchange::topic("in").alternate("rest"), &[]);
     let mut new = old.clone();
     new.bind(binding.clone()).unwrap();
-    assert_loses(&old, &new, "in", &ChangeCause::Binding(binding));
+    assert_loses(&old, &new, "in", &ChangeCause::BindingAdded(binding));
 }
 
 #[test]
@@ -96,5 +101,10 @@ fn the_internal_flag_is_a_cause() {
 fn a_queue_is_a_cause_on_the_default_exchange() {
     let mut old = Topology::new();
     old.declare_queue(Queue::new("q")).unwrap();
-    assert_loses(&old, &Topology::new(), "", &ChangeCause::Binding(Binding::new("", "q").key("q")));
+    assert_loses(
+        &old,
+        &Topology::new(),
+        "",
+        &ChangeCause::BindingRemoved(Binding::new("", "q").key("q")),
+    );
 }

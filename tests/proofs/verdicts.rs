@@ -15,7 +15,7 @@ fn a_misspelt_queue_proves_nothing() -> Result<()> {
     let topology = bound_with(&["order.#"]);
     let keys = topology.keys("in", "order.#")?;
     for verdict in [keys.all_reach("qq"), keys.none_reach("qq"), keys.reach_only(["q", "qq"])] {
-        assert!(matches!(reason(&verdict), Some(UnknownReason::NoSuchQueue(_))), "{verdict}");
+        assert!(matches!(reason(&verdict), Some(UnknownReason::NoSuchQueue { .. })), "{verdict}");
         assert!(panic_of(&verdict).contains(r#""qq""#), "{verdict}");
     }
     Ok(())

@@ -61,7 +61,11 @@ fn check_lint(topology: &Topology) -> Result<()> {
 fn check_diff(old: &Topology, new: &Topology, cause: &Binding, direction: Direction) -> Result<()> {
     let diff = old.diff(new);
     let found = Vec::from_iter(diff.changes().iter().map(|it| (it.direction(), it.cause())));
-    let expected = [(direction, &ChangeCause::Binding(cause.clone()))];
+    let responsible = match direction {
+        Direction::Gained => ChangeCause::BindingAdded(cause.clone()),
+        Direction::Lost => ChangeCause::BindingRemoved(cause.clone()),
+    };
+    let expected = [(direction, &responsible)];
     ensure!(found == expected && diff.unknowns().is_empty(), "a wrong diff for {cause}: {diff}");
     Ok(())
 }

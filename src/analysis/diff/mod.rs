@@ -66,10 +66,12 @@ pub enum Direction {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ChangeCause {
-    /// This binding is in one topology alone, or its source has another type. A new binding can also
-    /// lose messages, by keeping them from an alternate. A queue that comes or goes shows as the
-    /// default exchange's binding to it.
-    Binding(Binding),
+    /// This binding is in the new topology alone. It can also lose messages, by keeping them from an
+    /// alternate. A new queue shows as the default exchange's binding to it, and the bindings of an
+    /// exchange whose type has changed as removed and added.
+    BindingAdded(Binding),
+    /// This binding is in the old topology alone.
+    BindingRemoved(Binding),
     /// The exchange of this name has another alternate.
     Alternate(String),
     /// The exchange of this name is internal in one topology alone.
@@ -113,6 +115,15 @@ impl RoutingDiff<'_> {
         self.changes.is_empty() && self.unknowns.is_empty()
     }
 
+    /// For tests.
+    ///
+    /// # Panics
+    /// Unless the diff [is empty](Self::is_empty), with its changes and unknowns.
+    #[track_caller]
+    pub fn assert_empty(&self) {
+        assert!(self.is_empty(), "{self}");
+    }
+
     /// The changes, sorted by exchange and destination.
     pub fn changes(&self) -> &[Change] {
         &self.changes
@@ -142,13 +153,20 @@ impl RoutingDiff<'_> {
                 Verdict::Unknown(Unknown { question: claim, reason })
             }
             Some(Ok(Change { destination, direction, example, .. })) => {
-                let having = if direction == Direction::Lost { self.old } else { self.new };
+                let (having, age) = if direction == Direction::Lost {
+                    (self.old, "old")
+                } else {
+                    (self.new, "new")
+                };
                 let explanation = having.explain_with_headers(
                     &example.exchange,
                     &example.key,
                     &example.headers,
                 )?;
-                let claim = format!("{claim}; {destination} {} this one", direction.verb());
+                let claim = format!(
+                    "{claim}; {destination} {} this one, shown in the {age} topology",
+                    direction.verb()
+                );
                 Verdict::Fails(Counterexample {
                     claim,
                     example,
@@ -169,7 +187,7 @@ impl RoutingDiff<'_> {
                 [(Direction::Lost, old, new), (Direction::Gained, new, old)]
             {
                 let inquiry = Inquiry { having: having.0, lacking: lacking.0, direction, given };
-                for suspect in suspects(having, lacking) {
+                for suspect in suspects(direction, having, lacking) {
                     inquiry.pursue(&suspect, budget, report)?;
                     if budget.is_spent() {
                         return report(Err(Unknown {
@@ -236,10 +254,14 @@ impl Direction {
 impl fmt::Display for ChangeCause {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Binding(binding) if binding.source().is_empty() => {
-                write!(f, "the declaration of {}", binding.destination())
+            Self::BindingAdded(binding) if binding.source().is_empty() => {
+                write!(f, "the new {}", binding.destination())
             }
-            Self::Binding(binding) => binding.fmt(f),
+            Self::BindingRemoved(binding) if binding.source().is_empty() => {
+                write!(f, "the removed {}", binding.destination())
+            }
+            Self::BindingAdded(binding) => write!(f, "the new {binding}"),
+            Self::BindingRemoved(binding) => write!(f, "the removed {binding}"),
             Self::Alternate(exchange) => write!(f, "the alternate of exchange {exchange:?}"),
             Self::Internal(exchange) => write!(f, "the internal flag of exchange {exchange:?}"),
         }

@@ -10,7 +10,7 @@
 //!
 //! So searching from each of these finds every such message, and no unchanged binding is a start.
 
-use super::ChangeCause;
+use super::{ChangeCause, Direction};
 use crate::analysis::search::Graph;
 use crate::topology::{Binding, Destination};
 
@@ -55,12 +55,17 @@ pub(super) fn changed_bindings(old: &Graph<'_>, new: &Graph<'_>) -> [Vec<Binding
 
 /// `only_having` and `only_lacking` are the bindings that are in that topology alone.
 pub(super) fn suspects(
+    direction: Direction,
     (having, only_having): (&Graph<'_>, &[Binding]),
     (lacking, only_lacking): (&Graph<'_>, &[Binding]),
 ) -> Vec<Suspect> {
+    let [in_having_alone, in_lacking_alone]: [fn(Binding) -> ChangeCause; 2] = match direction {
+        Direction::Lost => [ChangeCause::BindingRemoved, ChangeCause::BindingAdded],
+        Direction::Gained => [ChangeCause::BindingAdded, ChangeCause::BindingRemoved],
+    };
     let exchange = |name: &str| Destination::Exchange(name.into());
     let mut suspects = Vec::from_iter(only_having.iter().map(|binding| Suspect {
-        cause: ChangeCause::Binding(binding.clone()),
+        cause: in_having_alone(binding.clone()),
         from: binding.source().into(),
         step: Step::Binding(binding.clone()),
         to: binding.destination().clone(),
@@ -71,7 +76,7 @@ pub(super) fn suspects(
             having.alternate(from).filter(|&it| lacking.alternate(from) == Some(it))
         {
             let (cause, step) =
-                (ChangeCause::Binding(binding.clone()), Step::Alternate(Some(binding.clone())));
+                (in_lacking_alone(binding.clone()), Step::Alternate(Some(binding.clone())));
             suspects.push(Suspect { cause, from: from.into(), step, to: exchange(alternate) });
         }
     }

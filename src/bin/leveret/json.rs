@@ -37,7 +37,7 @@ pub(crate) fn unknown(unknown: &Unknown) -> Json {
         UnknownReason::Budget => "budget",
         UnknownReason::PluginExchange(_) => "plugin-exchange",
         UnknownReason::KeyTooLong => "key-too-long",
-        UnknownReason::NoSuchQueue(_) => "no-such-queue",
+        UnknownReason::NoSuchQueue { .. } => "no-such-queue",
         UnknownReason::Unconfirmed => "unconfirmed",
         _ => "other",
     };
@@ -60,7 +60,10 @@ pub(crate) fn change(change: &Change) -> Json {
 
 fn cause(cause: &ChangeCause) -> Json {
     match cause {
-        ChangeCause::Binding(it) => json!({"kind": "binding", "binding": binding(it)}),
+        ChangeCause::BindingAdded(it) => json!({"kind": "binding_added", "binding": binding(it)}),
+        ChangeCause::BindingRemoved(it) => {
+            json!({"kind": "binding_removed", "binding": binding(it)})
+        }
         ChangeCause::Alternate(name) => json!({"kind": "alternate", "exchange": name}),
         ChangeCause::Internal(name) => json!({"kind": "internal", "exchange": name}),
         other => json!({"kind": "other", "message": other.to_string()}),

@@ -1,6 +1,6 @@
 //! Questions about two patterns.
 
-use leveret::{Answer, Pattern};
+use leveret::{Pattern, PatternAnswer};
 
 use super::messages::matcher;
 
@@ -12,7 +12,7 @@ pub fn check(left: &str, right: &str, keys: &[&str]) {
     }
     assert!(in_left(&left.example()), "{left:?} does not match its example");
 
-    let check = |question, answer: Answer, example_means, shows: fn(bool, bool) -> bool| {
+    let check = |question, answer: PatternAnswer, example_means, shows: fn(bool, bool) -> bool| {
         let shows = |key: &str| shows(in_left(key), in_right(key));
         let question = format!("{left:?} {question} {right:?}: {answer:?}");
         assert_eq!(answer.is_yes() == example_means, answer.example().is_some(), "{question}");
