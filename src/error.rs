@@ -36,14 +36,15 @@ pub enum ErrorKind {
     AccessRefused,
     /// No such exchange or queue, or the handle is stale (404).
     NotFound,
-    /// The queue's exclusivity is in the way (405).
+    /// A queue's exclusivity is in the way, or another broker has the store open (405).
     ResourceLocked,
     /// An argument is invalid, a declaration differs from the existing one, or a condition does
     /// not hold (406).
     PreconditionFailed,
     /// The input is over one of the documented limits, such as 255 bytes for a name (406).
     LimitExceeded,
-    /// The answer depends on an exchange type that leveret does not implement (540).
+    /// The answer depends on an exchange type, or a store has a format, that this release does not
+    /// implement (540).
     NotImplemented,
     /// A mandatory message reached no queue (312).
     Unroutable,
@@ -57,8 +58,12 @@ pub enum ErrorKind {
     QueueDeleted,
     /// The broker, connection or channel has been closed (320).
     Closed,
-    /// A file cannot be parsed (502).
+    /// A file cannot be parsed: it is damaged, or of another kind (502).
     Malformed,
+    /// A [`Codec`](crate::Codec) could not encode or decode a body (502).
+    Codec,
+    /// The store could not be read or written (541).
+    Storage,
 }
 
 impl Error {
@@ -95,9 +100,10 @@ impl Error {
             ErrorKind::NotFound | ErrorKind::QueueDeleted => 404,
             ErrorKind::ResourceLocked => 405,
             ErrorKind::PreconditionFailed | ErrorKind::LimitExceeded => 406,
-            ErrorKind::Malformed => 502,
+            ErrorKind::Malformed | ErrorKind::Codec => 502,
             ErrorKind::Overflow | ErrorKind::WouldBlock | ErrorKind::TimedOut => 506,
             ErrorKind::NotImplemented => 540,
+            ErrorKind::Storage => 541,
         }
     }
 }

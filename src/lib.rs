@@ -30,6 +30,7 @@
 
 mod analysis;
 mod broker;
+mod codec;
 mod collections;
 #[cfg(feature = "definitions")]
 mod definitions;
@@ -39,6 +40,8 @@ mod limits;
 mod matcher;
 mod message;
 mod queue;
+#[cfg(feature = "durable")]
+mod store;
 #[cfg(feature = "proptest")]
 pub mod testing;
 mod topology;
@@ -52,6 +55,11 @@ pub use broker::{
     Delivery, Discard, DrainReport, ExchangeStats, ManualClock, Publication, PublishError,
     Published, Publisher, QueueStats, Receipt, Settlement,
 };
+#[cfg(feature = "durable")]
+pub use broker::{Confirm, Recovery, Undecodable};
+#[cfg(feature = "json")]
+pub use codec::JsonCodec;
+pub use codec::{Codec, CodecError, RawCodec};
 #[cfg(feature = "definitions")]
 pub use definitions::{Definitions, Export, Problem, ProblemKind, ReadOptions};
 pub use dispatch::{DiscardReason, Discards};
@@ -60,6 +68,8 @@ pub use matcher::{HeadersMatcher, MatchMode, MatchScratch, Matches, TopicMatcher
 pub use message::{
     Array, Death, DeathReason, HeaderSource, Headers, HeadersIter, Message, Table, Value, ValueRef,
 };
+#[cfg(feature = "durable")]
+pub use store::Storage;
 #[cfg(feature = "policies")]
 pub use topology::{ApplyTo, Operation, Permissions, Policy};
 pub use topology::{
@@ -77,6 +87,9 @@ mod manual {
     struct Routing;
     #[doc = include_str!("../docs/bus.md")]
     struct Bus;
+    #[cfg(feature = "durable")]
+    #[doc = include_str!("../docs/durability.md")]
+    struct Durability;
     #[cfg(feature = "definitions")]
     #[doc = include_str!("../docs/definitions.md")]
     struct Definitions;

@@ -1,12 +1,13 @@
 use std::fmt;
 
+use super::Broker;
 use super::clock::{Clock, ManualClock};
 use super::host::{Host, check_measurable};
 use super::scope::BROKER;
 use super::shared::{Observer, Shared, SizeFunction};
 use super::stats::{Discard, DiscardCounters};
-use super::sync::{Arc, AtomicU64, Mutex, RwLock};
-use super::{Broker, Client};
+use super::sync::{AtomicU64, Mutex, RwLock};
+use super::work::Work;
 use crate::error::Result;
 use crate::topology::Topology;
 
@@ -23,7 +24,7 @@ use crate::topology::Topology;
 /// ```
 #[must_use = "a builder does nothing until `build` is called"]
 pub struct BrokerBuilder<T> {
-    topology: Topology,
+    pub(super) topology: Topology,
     clock: Option<ManualClock>,
     size_of: Option<SizeFunction<T>>,
     on_discard: Option<Observer<T>>,
@@ -72,22 +73,13 @@ impl<T: Send + Sync + 'static> BrokerBuilder<T> {
     /// [`PreconditionFailed`](crate::ErrorKind::PreconditionFailed) if a queue has a byte limit and
     /// there is no [size function](Self::body_size).
     pub fn build(self) -> Result<Broker<T>> {
-        let queues = Vec::from_iter(self.topology.queues().map(|(id, _)| id));
-        let broker = self.build_without_queues();
-        broker.change(|host, work| {
-            #[cfg(feature = "policies")]
-            host.topology.policies().try_for_each(|policy| broker.check_enforceable(policy))?;
-            queues.into_iter().try_for_each(|id| {
-                let limit = host.topology.queue_settings(id)?.max_length_bytes();
-                check_measurable(&broker.shared, host.topology.queue(id)?.name(), limit)?;
-                host.open_queue(&broker.shared, id, BROKER, work)
-            })
-        })?;
+        let broker = Broker::around(self.into_shared());
+        broker.change(|host, work| broker.open_queues(host, work))?;
         Ok(broker)
     }
 
-    pub(super) fn build_without_queues(self) -> Broker<T> {
-        let shared = Arc::new(Shared {
+    pub(super) fn into_shared(self) -> Shared<T> {
+        Shared {
             host: RwLock::new(Host::new(self.topology)),
             clock: self.clock.map_or_else(Clock::system, |manual| manual.0),
             size_of: self.size_of,
@@ -95,8 +87,22 @@ impl<T: Send + Sync + 'static> BrokerBuilder<T> {
             discards: DiscardCounters::default(),
             blocked: Mutex::default(),
             issued_ids: AtomicU64::new(0),
-        });
-        Broker(Client { shared, scope: None })
+            #[cfg(feature = "durable")]
+            durable: None,
+        }
+    }
+}
+
+impl<T: Send + Sync + 'static> Broker<T> {
+    /// Makes the queues of the first topology live.
+    pub(super) fn open_queues(&self, host: &mut Host<T>, work: &mut Work<T>) -> Result<()> {
+        #[cfg(feature = "policies")]
+        host.topology.policies().try_for_each(|policy| self.check_enforceable(policy))?;
+        Vec::from_iter(host.topology.queues().map(|(id, _)| id)).into_iter().try_for_each(|id| {
+            let limit = host.topology.queue_settings(id)?.max_length_bytes();
+            check_measurable(&self.shared, host.topology.queue(id)?.name(), limit)?;
+            host.open_queue(&self.shared, id, BROKER, work)
+        })
     }
 }
 

@@ -10,6 +10,7 @@ use super::stats::QueueStats;
 use super::sync::{Arc, Mutex, Weak};
 use super::work::{Fate, Work};
 use crate::dispatch::Discards;
+use crate::message::Message;
 use crate::queue::{Effects, QueueState, Quiet, Time};
 use crate::topology::{Overflow, Queue, QueueId, QueueSettings};
 
@@ -29,6 +30,8 @@ pub(super) struct QueueCell<T> {
     clock: Arc<Clock>,
     alarm: Weak<dyn Alarm>,
     broker: Weak<Shared<T>>,
+    #[cfg(feature = "durable")]
+    pub(super) durable: Option<super::durable::DurableQueue>,
 }
 
 struct Inner<T> {
@@ -36,6 +39,8 @@ struct Inner<T> {
     /// Never later than the state's next deadline. It may be earlier, and ring for nothing.
     alarm: Option<Setting>,
     dead_lettered: u64,
+    /// Messages that stayed in the store when the broker closed.
+    kept: u64,
     discards: Discards,
     /// The drains that wait for this queue, by their ids.
     drains: Vec<(u64, Waker)>,
@@ -44,7 +49,7 @@ struct Inner<T> {
 impl<T> Inner<T> {
     /// Messages that have left, and that the thread which removed them has yet to pass on.
     fn in_transit(&self) -> u64 {
-        self.state.counts().departed - self.dead_lettered - self.discards.total()
+        self.state.counts().departed - self.dead_lettered - self.kept - self.discards.total()
     }
 
     fn holds_up_a_drain(&self) -> bool {
@@ -70,12 +75,15 @@ impl<T: Send + Sync + 'static> QueueCell<T> {
                 state: QueueState::new(settings, queue.is_auto_delete()),
                 alarm: None,
                 dead_lettered: 0,
+                kept: 0,
                 discards: Discards::default(),
                 drains: Vec::new(),
             }),
             clock: Arc::clone(&broker.clock),
             alarm: this.clone(),
             broker: Arc::downgrade(broker),
+            #[cfg(feature = "durable")]
+            durable: id.and(broker.durable.as_ref()).and_then(|durable| durable.queue(queue)),
         })
     }
 }
@@ -129,6 +137,23 @@ impl<T> QueueCell<T> {
         command(inner.state.quiet().filter(|_| inner.drains.is_empty())?)
     }
 
+    /// Whether a store holds this queue's copy of a message.
+    pub(super) fn is_stored(&self, _message: &Message<T>) -> bool {
+        #[cfg(feature = "durable")]
+        if let Some(queue) = &self.durable {
+            return queue.copy_of(_message).is_some();
+        }
+        false
+    }
+
+    /// Tells the store, if it holds this copy, that the queue no longer does. An ack does this under
+    /// the queue's lock, so that a close which follows a drain finds it in the journal.
+    #[inline(always)]
+    pub(super) fn note_gone(&self, _message: &Message<T>) {
+        #[cfg(feature = "durable")]
+        self.durable.iter().for_each(|queue| queue.note_gone(_message));
+    }
+
     pub(super) fn read<R>(&self, read: impl FnOnce(&State<T>) -> R) -> R {
         read(&self.inner.lock().state)
     }
@@ -139,6 +164,7 @@ impl<T> QueueCell<T> {
         for fate in fates {
             match fate {
                 Fate::Discarded(reason) => inner.discards.add(reason, 1),
+                Fate::Kept => inner.kept += 1,
                 _ => inner.dead_lettered += 1,
             }
         }
@@ -150,7 +176,7 @@ impl<T> QueueCell<T> {
         let (state, counts) = (&inner.state, inner.state.counts());
         QueueStats {
             published: counts.arrived,
-            ready: state.ready_len(),
+            ready: state.ready_len() + inner.kept,
             unacked: state.len() - state.ready_len() + inner.in_transit(),
             acked: counts.acked,
             dead_lettered: inner.dead_lettered,

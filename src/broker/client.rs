@@ -28,6 +28,9 @@ pub(super) use authorize;
 /// Every method fails with [`ErrorKind::Closed`] once the broker or channel is closed. One that
 /// names another connection's exclusive queue, other than by publishing, fails with
 /// [`ErrorKind::ResourceLocked`]; the `Broker` handles together count as one connection.
+///
+/// On a broker with a store, a change to something durable returns once it is on disk. If that fails,
+/// with [`ErrorKind::Storage`], the change holds in memory and is written when the store recovers.
 pub struct Client<T> {
     pub(super) shared: Arc<Shared<T>>,
     pub(super) scope: Option<Arc<ChannelScope<T>>>,
@@ -81,6 +84,17 @@ impl<T> Client<T> {
                 operation(host, work)
             })
         })
+    }
+
+    /// Like [`change`](Self::change), but returns only once a store has the durable declarations.
+    pub(super) fn change_durably<R>(
+        &self,
+        operation: impl FnOnce(&mut Host<T>, &mut Work<T>) -> Result<R>,
+    ) -> Result<R> {
+        let outcome = self.change(operation)?;
+        #[cfg(feature = "durable")]
+        self.shared.durable.iter().try_for_each(|durable| durable.journal.await_declarations())?;
+        Ok(outcome)
     }
 
     /// A queue that this client may use.

@@ -31,7 +31,7 @@ impl<T: Send + Sync + 'static> Client<T> {
     /// # Errors
     /// As [`Topology::declare_exchange`].
     pub fn declare_exchange(&self, exchange: Exchange) -> Result<()> {
-        self.change(|host, _| {
+        self.change_durably(|host, _| {
             authorize!(self, host, DeclareExchange(&exchange));
             host.declare_exchange(exchange)
         })
@@ -53,7 +53,7 @@ impl<T: Send + Sync + 'static> Client<T> {
     /// # Errors
     /// As [`Topology::delete_exchange`].
     pub fn delete_exchange(&self, name: &str) -> Result<bool> {
-        self.change(|host, _| {
+        self.change_durably(|host, _| {
             authorize!(self, host, DeleteExchange(name));
             host.topology.delete_exchange(name)
         })
@@ -64,7 +64,7 @@ impl<T: Send + Sync + 'static> Client<T> {
     /// # Errors
     /// As [`Topology::delete_exchange_if_unused`].
     pub fn delete_exchange_if_unused(&self, name: &str) -> Result<bool> {
-        self.change(|host, _| {
+        self.change_durably(|host, _| {
             authorize!(self, host, DeleteExchange(name));
             host.topology.delete_exchange_if_unused(name)
         })
@@ -77,7 +77,7 @@ impl<T: Send + Sync + 'static> Client<T> {
     /// As [`Topology::declare_queue`]; [`ErrorKind::PreconditionFailed`] for a byte limit on a
     /// broker without a [size function](crate::BrokerBuilder::body_size).
     pub fn declare_queue(&self, queue: Queue) -> Result<QueueId> {
-        self.change(|host, work| self.declare_in(host, queue, work))
+        self.change_durably(|host, work| self.declare_in(host, queue, work))
     }
 
     /// Declares a work queue and all that its retries need, and returns the work queue's handle.
@@ -86,7 +86,7 @@ impl<T: Send + Sync + 'static> Client<T> {
     /// As [`Topology::declare_retry`] and [`declare_queue`](Self::declare_queue).
     pub fn declare_retry(&self, retry: Retry) -> Result<QueueId> {
         let parts = retry.expand()?;
-        self.change(|host, work| {
+        self.change_durably(|host, work| {
             parts.queues.iter().try_for_each(|queue| self.vet(host, queue))?;
             #[cfg(feature = "policies")]
             self.authorize_all(&host.topology, &parts.exchanges, &parts.bindings)?;
@@ -130,10 +130,15 @@ impl<T: Send + Sync + 'static> Client<T> {
     /// # Errors
     /// [`ErrorKind::NotFound`] if the queue is undeclared.
     pub fn purge(&self, queue: &str) -> Result<u64> {
-        self.operate(|host, work| {
+        let cell = self.operate(|host, _| {
             authorize!(self, host, Purge(queue));
-            Ok(self.reach(host, queue)?.apply(work, |state, _, effects| state.purge(effects)))
-        })
+            self.reach(host, queue).cloned()
+        })?;
+        let purged =
+            self.shared.perform(|work| cell.apply(work, |state, _, effects| state.purge(effects)));
+        #[cfg(feature = "durable")]
+        cell.durable.iter().try_for_each(|queue| queue.journal.flush().wait())?;
+        Ok(purged)
     }
 
     /// Deletes a queue, if there is one, and returns how many messages were ready. All its messages
@@ -158,7 +163,7 @@ impl<T: Send + Sync + 'static> Client<T> {
     /// # Errors
     /// As [`Topology::bind`].
     pub fn bind(&self, binding: Binding) -> Result<bool> {
-        self.change(|host, _| {
+        self.change_durably(|host, _| {
             authorize!(self, host, Bind(&binding));
             self.check_destination(host, &binding)?;
             host.topology.bind(binding)
@@ -170,7 +175,7 @@ impl<T: Send + Sync + 'static> Client<T> {
     /// # Errors
     /// As [`Topology::unbind`].
     pub fn unbind(&self, binding: &Binding) -> Result<bool> {
-        self.change(|host, _| {
+        self.change_durably(|host, _| {
             authorize!(self, host, Unbind(binding));
             self.check_destination(host, binding)?;
             host.topology.unbind(binding)
@@ -231,7 +236,7 @@ impl<T: Send + Sync + 'static> Client<T> {
     }
 
     fn delete(&self, name: &str, condition: Option<DeleteIf>) -> Result<u64> {
-        self.change(|host, work| {
+        self.change_durably(|host, work| {
             authorize!(self, host, DeleteQueue(name));
             let Some(cell) = host.find(name).map(Arc::clone) else {
                 return host.topology.delete_queue(name).map(|_| 0);

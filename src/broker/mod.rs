@@ -6,7 +6,10 @@ mod client;
 mod clock;
 mod consume;
 mod declare;
+mod departure;
 mod drain;
+#[cfg(feature = "durable")]
+mod durable;
 mod host;
 #[cfg(feature = "policies")]
 mod policies;
@@ -30,6 +33,8 @@ pub use clock::ManualClock;
 pub use consume::{Batch, Consumer, ConsumerOptions, Delivery};
 pub use declare::DeleteIf;
 pub use drain::DrainReport;
+#[cfg(feature = "durable")]
+pub use durable::{Confirm, Recovery, Undecodable};
 pub use publish::{Publication, PublishError, Published, Publisher, Receipt, Settlement};
 pub use scope::{Channel, Connection};
 pub use stats::{Discard, ExchangeStats, QueueStats};
@@ -68,7 +73,7 @@ pub struct Broker<T>(Client<T>);
 impl<T: Send + Sync + 'static> Broker<T> {
     /// A broker with only the built-in exchanges.
     pub fn new() -> Self {
-        Self::builder().build_without_queues()
+        Broker::around(Self::builder().into_shared())
     }
 
     /// A broker with these declarations and empty queues. The topology's handles stay valid.
@@ -137,6 +142,8 @@ impl<T: Send + Sync + 'static> Broker<T> {
     /// Ends the broker for all handles. Every waiting call wakes, and it and all later ones fail
     /// with [`Closed`](crate::ErrorKind::Closed). Messages that are left are discarded, counted and
     /// shown to the [observer](BrokerBuilder::on_discard); [`drain`](Self::drain) first.
+    ///
+    /// Those that a store holds stay there. This returns once the store has been written and closed.
     pub fn close(&self) {
         self.shared.close();
     }
@@ -144,6 +151,12 @@ impl<T: Send + Sync + 'static> Broker<T> {
     /// Whether [`close`](Self::close) has been called.
     pub fn is_closed(&self) -> bool {
         self.shared.host.read().closed
+    }
+}
+
+impl<T> Broker<T> {
+    fn around(shared: shared::Shared<T>) -> Self {
+        Self(Client { shared: sync::Arc::new(shared), scope: None })
     }
 }
 

@@ -16,7 +16,7 @@ impl<T: Send + Sync + 'static> Broker<T> {
     /// a byte limit on a broker without a [size function](crate::BrokerBuilder::body_size).
     pub fn set_policy(&self, policy: Policy) -> Result<()> {
         self.check_enforceable(&policy)?;
-        self.change(|host, work| {
+        self.change_durably(|host, work| {
             host.topology.set_policy(policy)?;
             reconfigure(host, work)
         })
@@ -27,7 +27,7 @@ impl<T: Send + Sync + 'static> Broker<T> {
     /// # Errors
     /// [`Closed`](crate::ErrorKind::Closed) if the broker is closed.
     pub fn clear_policy(&self, name: &str) -> Result<bool> {
-        self.change(|host, work| {
+        self.change_durably(|host, work| {
             let existed = host.topology.clear_policy(name);
             reconfigure(host, work).map(|()| existed)
         })

@@ -1,7 +1,7 @@
 //! What all handles on one broker share.
 //!
-//! Locks are taken in this order: the host, then one queue, then a clock or a channel. Waking,
-//! dropping a body and calling an observer wait until none is held; see [`Work`].
+//! Locks are taken in this order: the host, a store's turn, one queue, then a clock, a channel or a
+//! store's journal. Waking, dropping a body and calling an observer wait until none is held; see [`Work`].
 
 use std::collections::BTreeMap;
 use std::panic::{RefUnwindSafe, UnwindSafe};
@@ -26,6 +26,8 @@ pub(super) struct Shared<T> {
     /// The queue that each blocked publish waits for, so that a change of topology can wake it.
     pub(super) blocked: Mutex<BTreeMap<Ticket, Arc<QueueCell<T>>>>,
     pub(super) issued_ids: AtomicU64,
+    #[cfg(feature = "durable")]
+    pub(super) durable: Option<super::durable::Durable<T>>,
 }
 
 impl<T> Shared<T> {
@@ -51,6 +53,8 @@ impl<T> Shared<T> {
     ) -> R {
         let mut host = self.host.write();
         let outcome = change(&mut host, work);
+        #[cfg(feature = "durable")]
+        self.durable.iter().for_each(|durable| durable.note_edits(&mut host));
         let mut awaited = Vec::from_iter(self.blocked.lock().values().cloned());
         let mut seen = std::collections::HashSet::new();
         awaited.retain(|cell| seen.insert(cell.id));
@@ -63,6 +67,8 @@ impl<T> Shared<T> {
     pub(super) fn close(&self) {
         self.clock.stop();
         self.perform(|work| self.host.write().close(work));
+        #[cfg(feature = "durable")]
+        self.durable.iter().for_each(|durable| durable.journal.close());
     }
 }
 

@@ -5,16 +5,14 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::task::Waker;
 
 use super::cell::QueueCell;
-use super::host::Host;
-use super::publish::{Parcel, arrival};
-use super::router::SpareRouter;
+use super::publish::Parcel;
 use super::shared::Shared;
 use super::stats::Discard;
 use super::sync::Arc;
 use super::trace::event;
-use crate::dispatch::{self, DeadLetter, DiscardReason, Origin};
+use crate::dispatch::DiscardReason;
 use crate::message::Message;
-use crate::queue::{Admission, Departure, Effects};
+use crate::queue::{Departure, Effects};
 use crate::topology::QueueSettings;
 
 /// How one copy of a message ended.
@@ -23,6 +21,8 @@ pub(super) enum Fate {
     Acked,
     DeadLettered,
     Discarded(DiscardReason),
+    /// The broker closed, and its store holds the copy for the next start.
+    Kept,
 }
 
 /// A worklist. Dead letters can cause more dead letters, so it is a loop and never a recursion.
@@ -119,46 +119,13 @@ impl<T> Work<T> {
         Departures { cell, settings, messages }: Departures<T>,
         broker: &Shared<T>,
     ) {
-        let origin = Origin { queue: &cell.name, settings: &settings };
         let mut ended = Vec::with_capacity(messages.len());
-        for Departure { payload: parcel, size, cause } in messages {
-            let letter = dispatch::destination(cause, &settings).and_then(|(reason, exchange)| {
-                let (host, now) = (broker.host.read(), broker.clock.now());
-                let (message, router) = (&parcel.message, &mut SpareRouter::borrow());
-                let letter = dispatch::forward(
-                    message,
-                    reason,
-                    exchange,
-                    &origin,
-                    &host.topology,
-                    router,
-                    now,
-                )?;
-                self.deliver(letter, size, &host)
-            });
-            let fate = letter.map_or_else(Fate::Discarded, |()| Fate::DeadLettered);
-            ended.push(Ended { parcel, fate, queue: Arc::clone(&cell) });
+        for departure in messages {
+            let fate = self.pass_on(&departure, &cell, &settings, broker);
+            ended.push(Ended { parcel: departure.payload, fate, queue: Arc::clone(&cell) });
         }
         cell.record(ended.iter().map(|ended| ended.fate), self);
         self.upheaval().ended.append(&mut ended);
-    }
-
-    fn deliver(
-        &mut self,
-        letter: DeadLetter<T>,
-        size: u64,
-        host: &Host<T>,
-    ) -> Result<(), DiscardReason> {
-        let DeadLetter { message, exchange, targets } = letter;
-        host.counters(exchange).count(targets.as_ref().err() == Some(&DiscardReason::Unroutable));
-        self.feed_taps(host, &message);
-        for queue in targets? {
-            let (parcel, arrival) = (Parcel::untracked(message.clone()), arrival(&message, size));
-            host.cell(queue).apply(self, |state, now, effects| {
-                state.enqueue(parcel, arrival, Admission::Forced, now, effects)
-            });
-        }
-        Ok(())
     }
 
     fn upheaval(&mut self) -> &mut Upheaval<T> {
@@ -191,10 +158,10 @@ fn announce<T>(mut ended: Vec<Ended<T>>, broker: &Shared<T>) {
 }
 
 pub(super) fn report<T>(message: &Message<T>, fate: Fate, queue: Option<&str>, broker: &Shared<T>) {
-    let Fate::Discarded(reason) = fate else {
+    if fate == Fate::DeadLettered {
         event!(DEBUG, queue, key = message.key(), "dead-lettered");
-        return;
-    };
+    }
+    let Fate::Discarded(reason) = fate else { return };
     event!(WARN, queue, exchange = message.exchange(), key = message.key(), %reason, "discarded");
     if let Some(observer) = &broker.on_discard {
         contain_panic(|| observer(&Discard { message, reason, queue }));

@@ -23,13 +23,16 @@ pub(super) struct Extras {
 
 /// What the broker knows of a message since it was last published, and no header shows.
 #[derive(Clone, Debug, Default)]
-pub(super) struct History {
+pub(crate) struct History {
     /// The `BCC` header, which still routes the message's dead letters.
-    pub(super) bcc: Option<Value>,
+    pub(crate) bcc: Option<Value>,
     /// Whether a dead-letter key has replaced the keys in `CC`, though the header stays.
-    pub(super) cc_replaced: bool,
+    pub(crate) cc_replaced: bool,
     /// Whether `x-death` was written here, and not by the publisher.
-    pub(super) has_died: bool,
+    pub(crate) has_died: bool,
+    /// The id of the record that a store keeps of it.
+    #[cfg(feature = "durable")]
+    pub(crate) record: Option<std::num::NonZeroU64>,
 }
 
 impl<T> Message<T> {
@@ -61,5 +64,16 @@ impl<T> Message<T> {
         };
         let cc = items(headers.get(CC).filter(|_| !history.cc_replaced));
         Keys { own: self.key(), cc, bcc: items(history.bcc.as_ref()) }
+    }
+}
+
+#[cfg(feature = "durable")]
+impl<T> Message<T> {
+    pub(crate) fn history(&self) -> Option<&History> {
+        Some(&self.extras()?.history)
+    }
+
+    pub(crate) fn edit_history(&mut self, change: impl FnOnce(&mut History)) {
+        self.edit_extras(|extras| change(&mut extras.history));
     }
 }

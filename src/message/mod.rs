@@ -14,6 +14,8 @@ mod value_ref;
 
 pub use death::{Death, DeathReason};
 pub(crate) use death::{Obituary, X_DEATH, X_LAST_DEATH_REASON};
+#[cfg(feature = "durable")]
+pub(crate) use envelope::History;
 pub use handle::Message;
 pub use headers::{Headers, HeadersIter};
 pub(crate) use keys::{BCC, CC, Keys};

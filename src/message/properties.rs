@@ -79,8 +79,8 @@ impl<T> Message<T> {
         self.with_extras(|extras| extras.properties.timestamp = Some(seconds))
     }
 
-    /// This message marked as one to keep on disk (AMQP's delivery mode 2). A broker in memory only
-    /// carries the mark along.
+    /// This message marked as one to keep on disk (AMQP's delivery mode 2). A broker with a store
+    /// keeps it there while it is in a durable queue; one in memory only carries the mark along.
     #[must_use]
     pub fn persistent(self) -> Self {
         self.with_extras(|extras| extras.properties.persistent = true)

@@ -45,8 +45,7 @@ impl<M> QueueState<M> {
             self.room.release(arrival.size);
         }
         self.expire_head(now, effects);
-        let deadline =
-            now.after_or_never(self.settings.ttl()).min(now.after_or_never(arrival.expiration));
+        let deadline = self.deadline_for(arrival, now);
         self.timed = self.always_timed || deadline != Time::NEVER || (self.timed && self.len() > 0);
         let entry = self.entry(payload, arrival, deadline);
         if let Some(cause) = self.reason_to_refuse(arrival.size) {
@@ -62,6 +61,12 @@ impl<M> QueueState<M> {
         }
         self.wake_publisher(effects);
         Entered::Taken
+    }
+
+    /// When a message that came in now would expire.
+    #[inline]
+    pub(crate) fn deadline_for(&self, arrival: Arrival, now: Time) -> Time {
+        now.after_or_never(self.settings.ttl()).min(now.after_or_never(arrival.expiration))
     }
 
     #[inline(always)]

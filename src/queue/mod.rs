@@ -14,6 +14,8 @@ mod entry;
 mod lifetime;
 mod quiet;
 mod ready;
+#[cfg(feature = "durable")]
+mod restart;
 mod room;
 mod settlement;
 mod time;
@@ -27,6 +29,8 @@ pub(crate) use consumers::{ChannelId, ConsumerId, Terms};
 pub(crate) use delivery::{Handout, Hold};
 pub(crate) use effects::{Cause, Departure, Effects, Ending};
 pub(crate) use quiet::Quiet;
+#[cfg(feature = "durable")]
+pub(crate) use restart::Past;
 pub(crate) use room::Ticket;
 pub(crate) use settlement::Verdict;
 pub(crate) use time::Time;

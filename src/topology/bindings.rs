@@ -42,6 +42,8 @@ impl Topology {
             return Ok(false);
         }
         self.incoming_mut(endpoint).insert(Incoming { source, rule, label });
+        #[cfg(feature = "durable")]
+        self.note_added(|this| this.reassemble(source, rule, Target { endpoint, label }).into());
         self.version = Version::fresh();
         Ok(true)
     }
@@ -153,6 +155,8 @@ impl Topology {
                 self.detach(Incoming { source: id, rule, label }, endpoint, &mut doomed);
             }
             self.detach_incoming(Endpoint::Exchange(id), &mut doomed);
+            #[cfg(feature = "durable")]
+            self.note_removed(|this| this.exchanges[id].exchange.clone().into());
             self.exchanges.remove(id);
             self.version = Version::fresh();
         }
@@ -183,10 +187,14 @@ impl Topology {
 
     fn detach(&mut self, incoming: Incoming, endpoint: Endpoint, doomed: &mut Vec<u32>) -> bool {
         let Incoming { source, rule, label } = incoming;
-        let entry = &mut self.exchanges[source];
-        if !entry.table.remove(rule, Target { endpoint, label }) {
+        let target = Target { endpoint, label };
+        if !self.exchanges[source].table.contains(rule, target) {
             return false;
         }
+        #[cfg(feature = "durable")]
+        self.note_removed(|this| this.reassemble(source, rule, target).into());
+        let entry = &mut self.exchanges[source];
+        entry.table.remove(rule, target);
         if entry.exchange.is_auto_delete() && entry.table.len() == 0 {
             doomed.push(source);
         }

@@ -68,6 +68,8 @@ impl Topology {
     /// - [`LimitExceeded`](crate::ErrorKind::LimitExceeded) for a name over 255 bytes.
     pub fn declare_exchange(&mut self, exchange: Exchange) -> Result<()> {
         if self.vet_exchange(&exchange)?.is_none() {
+            #[cfg(feature = "durable")]
+            self.note_added(|_| exchange.clone().into());
             let entry = ExchangeEntry::new(exchange);
             #[cfg(feature = "policies")]
             let entry =

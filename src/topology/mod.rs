@@ -3,6 +3,8 @@
 mod binding_table;
 mod bindings;
 mod declaration;
+#[cfg(feature = "durable")]
+mod durable;
 mod exchanges;
 mod explain;
 mod graph;
@@ -21,6 +23,8 @@ use std::fmt;
 pub use declaration::{
     Binding, Destination, Exchange, ExchangeKind, Overflow, Queue, QueueKind, QueueSettings,
 };
+#[cfg(feature = "durable")]
+pub(crate) use durable::{Declaration, Edit};
 pub use explain::{Explanation, Fallback, Mismatch, NearMiss, Visit};
 pub use graph::Graph;
 pub use queues::QueueId;
@@ -70,6 +74,8 @@ pub struct Topology {
     /// How many queue names have been made up.
     generated_names: u64,
     version: Version,
+    #[cfg(feature = "durable")]
+    edits: durable::Edits,
 }
 
 impl Topology {
@@ -84,6 +90,8 @@ impl Topology {
             policies: rules::Policies::default(),
             generated_names: 0,
             version: Version::fresh(),
+            #[cfg(feature = "durable")]
+            edits: durable::Edits::default(),
         }
     }
 }

@@ -70,6 +70,8 @@ impl Topology {
             queue = queue.renamed(name);
             self.generated_names += 1;
         }
+        #[cfg(feature = "durable")]
+        self.note_added(|_| queue.clone().into());
         let index = self.queues.insert(QueueEntry { queue, incoming: SmallSet::default() });
         if index as usize == self.generations.len() {
             self.generations.push(0);
@@ -167,6 +169,8 @@ impl Topology {
         let mut doomed = Vec::new();
         self.detach_incoming(Endpoint::Queue(id), &mut doomed);
         self.remove_exchanges(doomed);
+        #[cfg(feature = "durable")]
+        self.note_removed(|this| this.queues[id.index].queue.clone().into());
         self.queues.remove(id.index);
         self.generations[id.index()] = id.generation.get();
         if id.generation == NonZeroU32::MAX {

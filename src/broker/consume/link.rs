@@ -23,6 +23,9 @@ pub(super) struct Received<T> {
     redelivered: bool,
     returns: u32,
     shows_count: bool,
+    /// The write that must be done before the application sees the message.
+    #[cfg(feature = "durable")]
+    write_ahead: Option<crate::Confirm>,
 }
 
 impl<T> Link<T> {
@@ -48,13 +51,24 @@ impl<T> Link<T> {
             }
         };
         let shows_count = returns > 0 && state.settings().kind() == QueueKind::Quorum;
-        Received { parcel, claim, redelivered, returns, shows_count }
+        Received {
+            #[cfg(feature = "durable")]
+            write_ahead: self.cell.durable.as_ref().and_then(|queue| {
+                queue.note_delivery(&parcel.message, returns, claim.is_none(), state.settings())
+            }),
+            parcel,
+            claim,
+            redelivered,
+            returns,
+            shows_count,
+        }
     }
 
     #[inline]
     pub(super) fn settle_one(&self, tag: Tag, verdict: Verdict) -> Result<()> {
         let ack = |queue: Quiet<'_, _>| {
-            self.client.check_channel_open().ok().and_then(|()| queue.ack(tag))
+            self.client.check_channel_open().ok()?;
+            queue.ack(tag).inspect(|parcel: &Parcel<T>| self.cell.note_gone(&parcel.message))
         };
         match (verdict == Verdict::Ack).then(|| self.cell.quietly(ack)).flatten() {
             Some(parcel) => drop(parcel.conclude(Fate::Acked)),
@@ -69,7 +83,9 @@ impl<T> Link<T> {
             self.cell.apply(work, |state, now, effects| {
                 // A closed channel's deliveries are requeued, or about to be, by whoever closed it.
                 self.client.check_channel_open()?;
-                if state.settle(tags, verdict, now, effects) {
+                let all_found = state.settle(tags, verdict, now, effects);
+                effects.acked.iter().for_each(|parcel| self.cell.note_gone(&parcel.message));
+                if all_found {
                     return Ok(());
                 }
                 match state.ending() {
@@ -104,7 +120,12 @@ impl<T> Received<T> {
     /// Finishes the delivery, now that nothing is locked.
     #[inline(always)]
     pub(super) fn open(self) -> Delivery<T> {
-        let Self { parcel, claim, redelivered, returns, shows_count } = self;
+        let Self { parcel, claim, redelivered, returns, shows_count, .. } = self;
+        #[cfg(feature = "durable")]
+        if let Some(mut write) = self.write_ahead {
+            // A store that has failed must not stop the consumers that could make room in it.
+            let _ = write.wait();
+        }
         let mut message = parcel.conclude(Fate::Acked);
         if shows_count {
             message = message.with_header("x-delivery-count", i64::from(returns));

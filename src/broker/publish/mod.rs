@@ -5,6 +5,8 @@ mod outcome;
 mod publication;
 mod publisher;
 mod receipt;
+#[cfg(feature = "durable")]
+mod unconfirmed;
 
 use std::time::Duration;
 
@@ -27,11 +29,16 @@ impl<T: Send + Sync + 'static> Client<T> {
     /// [mandatory](crate::Message::mandatory). For many messages to one exchange, a
     /// [`publisher`](Self::publisher) is faster.
     ///
+    /// On a broker with a store, it also blocks until a [persistent](crate::Message::persistent)
+    /// message is on disk.
+    ///
     /// # Errors
     /// The error hands the message back, and says how many queues took it all the same.
     /// - [`ErrorKind::Overflow`] if a `reject-publish` queue is full, or the message could never fit
     ///   in a `Wait` queue.
     /// - [`ErrorKind::Unroutable`] if it is mandatory and reaches no queue.
+    /// - [`ErrorKind::Storage`] if the store cannot be written, and [`ErrorKind::Codec`] if it needs
+    ///   a body that cannot be encoded.
     /// - Those of [`Topology::route_with_headers`](crate::Topology::route_with_headers), and for a
     ///   property that is over its limit.
     pub fn publish(
@@ -42,7 +49,7 @@ impl<T: Send + Sync + 'static> Client<T> {
         self.publish_timeout(exchange, message, Duration::MAX)
     }
 
-    /// Like [`publish`](Self::publish), without waiting.
+    /// Like [`publish`](Self::publish), without waiting for room or for the disk.
     ///
     /// # Errors
     /// Also [`ErrorKind::WouldBlock`] if a `Wait` queue has no room; the message has entered no queue.
@@ -57,7 +64,7 @@ impl<T: Send + Sync + 'static> Client<T> {
     /// Like [`publish`](Self::publish), waiting at most `timeout`.
     ///
     /// # Errors
-    /// Also [`ErrorKind::TimedOut`]; the message has entered no queue.
+    /// Also [`ErrorKind::TimedOut`]; the message has entered no queue, unless only the disk was late.
     pub fn publish_timeout(
         &self,
         exchange: &str,
@@ -68,7 +75,7 @@ impl<T: Send + Sync + 'static> Client<T> {
     }
 
     /// Like [`publish`](Self::publish), as a future. If that is dropped before it is ready, the
-    /// message has entered no queue and is dropped with it.
+    /// message has entered no queue and is dropped with it, unless it was only waiting for the disk.
     ///
     /// # Errors
     /// As [`publish`](Self::publish).

@@ -53,7 +53,8 @@ impl<T> PublishError<T> {
     }
 
     /// How many queues took the message all the same. Publishing it again would give them a second
-    /// copy. Only a full `reject-publish` queue beside others makes this more than 0.
+    /// copy. It is 0 unless a full `reject-publish` queue stood beside others, or the write of a
+    /// persistent message failed or was late.
     pub fn queues(&self) -> usize {
         self.0.queues
     }

@@ -11,12 +11,19 @@ use crate::queue::Arrival;
 pub struct Publication<T> {
     pub(super) parcel: Parcel<T>,
     pub(super) mandatory: bool,
+    #[cfg(feature = "durable")]
+    pub(in crate::broker) confirmer: Option<crate::broker::durable::Confirmer>,
 }
 
 impl<T> From<Message<T>> for Publication<T> {
     #[inline]
     fn from(message: Message<T>) -> Self {
-        Self { parcel: Parcel::untracked(message), mandatory: false }
+        Self {
+            parcel: Parcel::untracked(message),
+            mandatory: false,
+            #[cfg(feature = "durable")]
+            confirmer: None,
+        }
     }
 }
 

@@ -104,13 +104,19 @@ impl<T> Publisher<T> {
     }
 
     /// Publishes messages in order, each as [`publish`](Self::publish) does. It is no transaction.
+    /// Persistent messages share their waits for the disk.
     ///
     /// # Errors
-    /// Stops at the first failure; [`PublishError::into_messages`] has that message and the rest.
+    /// Stops at the first failure; [`PublishError::into_messages`] has that message and the rest. If
+    /// it is the store that failed, some of the rest may be in their queues too.
     pub fn publish_batch(
         &mut self,
         messages: impl IntoIterator<Item = impl Into<Publication<T>>>,
     ) -> Result<Published, PublishError<T>> {
+        #[cfg(feature = "durable")]
+        if self.client.shared.durable.is_some() {
+            return self.publish_batch_to_disk(messages.into_iter());
+        }
         let (mut messages, mut queues) = (messages.into_iter(), 0);
         while let Some(message) = messages.next() {
             queues +=
@@ -128,6 +134,10 @@ impl<T> Publisher<T> {
         &mut self,
         messages: impl IntoIterator<Item = impl Into<Publication<T>>>,
     ) -> Result<Published, PublishError<T>> {
+        #[cfg(feature = "durable")]
+        if self.client.shared.durable.is_some() {
+            return self.publish_batch_to_disk_async(messages.into_iter()).await;
+        }
         let (mut messages, mut queues) = (messages.into_iter(), 0);
         while let Some(message) = messages.next().map(Into::into) {
             let outcome = self.attempt(message).run_async().await;
@@ -137,7 +147,7 @@ impl<T> Publisher<T> {
     }
 
     #[inline]
-    fn attempt(&mut self, publication: Publication<T>) -> Attempt<'_, T> {
+    pub(super) fn attempt(&mut self, publication: Publication<T>) -> Attempt<'_, T> {
         Attempt::new(&self.client, &self.exchange, Some(&mut self.router), publication)
     }
 }

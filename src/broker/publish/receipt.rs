@@ -58,7 +58,7 @@ impl Tracker {
         match fate {
             Fate::Acked => ledger.settlement.acked += 1,
             Fate::DeadLettered => ledger.settlement.dead_lettered += 1,
-            Fate::Discarded(DiscardReason::Closed) => ledger.cut_short = true,
+            Fate::Discarded(DiscardReason::Closed) | Fate::Kept => ledger.cut_short = true,
             Fate::Discarded(_) => ledger.settlement.discarded += 1,
         }
     }

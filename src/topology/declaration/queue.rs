@@ -179,6 +179,11 @@ impl Queue {
         self.arguments.get(settings::DEAD_LETTER_EXCHANGE)?.as_str()
     }
 
+    #[cfg(feature = "durable")]
+    pub(crate) fn waits(&self) -> bool {
+        self.waits
+    }
+
     /// The arguments, in RabbitMQ's form. [`Overflow::Wait`] is not among them.
     pub fn arguments(&self) -> &Headers {
         &self.arguments

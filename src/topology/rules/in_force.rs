@@ -89,6 +89,8 @@ impl Topology {
             (other.rank(), other.name()) > (policy.rank(), policy.name())
         };
         let place = self.policies.0.partition_point(is_stronger);
+        #[cfg(feature = "durable")]
+        self.note_added(|_| policy.clone().into());
         self.policies.0.insert(place, (policy, pattern.clone()));
         self.refresh_alternates(&pattern);
         Ok(())
@@ -99,6 +101,8 @@ impl Topology {
         let Some(place) = self.policies().position(|policy| policy.name() == name) else {
             return false;
         };
+        #[cfg(feature = "durable")]
+        self.note_removed(|this| this.policies.0[place].0.clone().into());
         let (_, pattern) = self.policies.0.remove(place);
         self.refresh_alternates(&pattern);
         true

@@ -97,6 +97,8 @@ impl<T> Attempt<'_, T> {
         work: &mut Work<T>,
     ) -> Result<()> {
         let (parcel, arrival) = (self.take_marked(), self.arrival);
+        #[cfg(feature = "durable")]
+        let (parcel, _turn) = self.store(parcel, host, routes);
         work.feed_taps(host, &parcel.message);
         let mut outcome = Ok(());
         for cell in routes.iter().map(|id| host.cell(id)) {

@@ -1,6 +1,8 @@
 //! One publish, from its first try to its outcome.
 
 mod entering;
+#[cfg(feature = "durable")]
+mod persistence;
 
 use std::task::{Poll, Waker};
 use std::time::Duration;
@@ -39,6 +41,9 @@ pub(super) struct Attempt<'a, T> {
     obstacle: Option<Arc<QueueCell<T>>>,
     was_marked: bool,
     taken: usize,
+    /// `None` for a publish that involves neither the store nor a confirm.
+    #[cfg(feature = "durable")]
+    persistence: Option<Box<persistence::Persistence>>,
 }
 
 const HELD: &str = "the message is held until the publish has succeeded";
@@ -49,8 +54,9 @@ impl<'a, T> Attempt<'a, T> {
         client: &'a Client<T>,
         exchange: &'a str,
         router: Option<&'a mut Router>,
-        Publication { parcel, mandatory }: Publication<T>,
+        publication: Publication<T>,
     ) -> Self {
+        let Publication { parcel, mandatory, .. } = publication;
         event!(TRACE, exchange, key = parcel.message.key(), "publishing");
         let size =
             client.shared.size_of.as_ref().map_or(0, |size_of| size_of(parcel.message.body()));
@@ -59,6 +65,8 @@ impl<'a, T> Attempt<'a, T> {
             exchange,
             router,
             arrival: arrival(&parcel.message, size as u64),
+            #[cfg(feature = "durable")]
+            persistence: persistence::prepare(client, &parcel.message, publication.confirmer),
             parcel: Some(parcel),
             mandatory,
             ticket: Ticket::LAST,
@@ -71,25 +79,45 @@ impl<'a, T> Attempt<'a, T> {
 
     #[inline]
     pub(super) fn run_once(mut self) -> Outcome<T> {
-        match self.poll(None) {
-            Poll::Ready(outcome) => outcome,
+        let entered = match self.poll(None) {
+            Poll::Ready(entered) => entered,
             Poll::Pending => Err(self.give_up(ErrorKind::WouldBlock, "has no room")),
+        };
+        #[cfg(feature = "durable")]
+        if self.persistence.is_some() {
+            return self.unconfirmed(entered).without_waiting();
         }
+        self.conclude(entered)
     }
 
     #[inline]
     pub(super) fn run_for(mut self, timeout: Duration) -> Outcome<T> {
+        #[cfg(feature = "durable")]
+        if self.persistence.is_some() {
+            return self.run_to_disk(timeout);
+        }
+        let entered = self.enter_within(timeout);
+        self.conclude(entered)
+    }
+
+    pub(super) async fn run_async(mut self) -> Outcome<T> {
+        let entered = suspend(|waker| self.poll(waker)).await;
+        #[cfg(feature = "durable")]
+        if self.persistence.is_some() {
+            return self.unconfirmed(entered).wait_async().await;
+        }
+        self.conclude(entered)
+    }
+
+    #[inline]
+    fn enter_within(&mut self, timeout: Duration) -> Result<()> {
         block_for(timeout, |waker| self.poll(waker))
             .unwrap_or_else(|| Err(self.give_up(ErrorKind::TimedOut, "had no room in time")))
     }
 
-    pub(super) async fn run_async(mut self) -> Outcome<T> {
-        suspend(|waker| self.poll(waker)).await
-    }
-
-    fn poll(&mut self, waker: Option<&Waker>) -> Poll<Outcome<T>> {
+    fn poll(&mut self, waker: Option<&Waker>) -> Poll<Result<()>> {
         let client = self.client;
-        let progress = client.shared.perform(|work| {
+        client.shared.perform(|work| {
             let host = client.shared.host.read();
             let mut spare;
             let mut own = self.router.take();
@@ -106,11 +134,15 @@ impl<'a, T> Attempt<'a, T> {
                 self.leave_line(work);
             }
             progress
-        });
-        progress.map(|result| match result {
+        })
+    }
+
+    #[inline(always)]
+    fn conclude(&mut self, entered: Result<()>) -> Outcome<T> {
+        match entered {
             Ok(()) => Ok(self.succeed()),
             Err(error) => Err(self.hand_back(error)),
-        })
+        }
     }
 
     #[inline(always)]
@@ -133,8 +165,11 @@ impl<'a, T> Attempt<'a, T> {
         let keys = Keys::of(message.key(), message.headers())?;
         let routes = router.route_from(&host.topology, exchange, &keys, message.headers())?;
 
+        let is_plain = host.taps.is_empty();
+        #[cfg(feature = "durable")]
+        let is_plain = !self.check_storable(host, routes)? && is_plain;
         let entered = match routes.iter().next() {
-            Some(only) if routes.len() == 1 && host.taps.is_empty() => {
+            Some(only) if routes.len() == 1 && is_plain => {
                 std::task::ready!(self.enter_one(host.cell(only), waker, work))?
             }
             _ => {
@@ -158,9 +193,9 @@ impl<'a, T> Attempt<'a, T> {
     }
 
     #[cold]
-    fn give_up(&mut self, kind: ErrorKind, complaint: &str) -> PublishError<T> {
+    fn give_up(&self, kind: ErrorKind, complaint: &str) -> Error {
         let queue = self.obstacle.as_ref().map_or("", |cell| &cell.name);
-        self.hand_back(Error::new(kind, format!("queue {queue:?} {complaint}")))
+        Error::new(kind, format!("queue {queue:?} {complaint}"))
     }
 
     #[cold]

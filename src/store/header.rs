@@ -1,0 +1,43 @@
+//! The first page of the file, which says whose it is and in which format. It never changes, so a
+//! file that fails here has not been written to.
+
+use super::{Storage, damaged, io_failure, truncated};
+use crate::error::{Error, ErrorKind, Result};
+
+/// A whole page, so that the database's pages stay aligned.
+pub(super) const SIZE: u64 = 4096;
+
+const MAGIC: &[u8; 12] = b"leveret\0\r\n\x1a\n";
+const VERSION: u32 = 1;
+
+fn fields(version: u32) -> Vec<u8> {
+    let mut fields = [&MAGIC[..], &version.to_le_bytes()].concat();
+    fields.extend(crc32fast::hash(&fields).to_le_bytes());
+    fields
+}
+
+pub(super) fn write(storage: &mut dyn Storage) -> Result<()> {
+    (storage.set_size(SIZE).and_then(|()| storage.write(0, &fields(VERSION)))).map_err(io_failure)
+}
+
+pub(super) fn check(storage: &mut dyn Storage) -> Result<()> {
+    let size = storage.size().map_err(io_failure)?;
+    let mut found = vec![0; size.min(fields(VERSION).len() as u64) as usize];
+    storage.read(0, &mut found).map_err(io_failure)?;
+    if !found.starts_with(MAGIC) && !MAGIC.starts_with(&found) {
+        return Err(Error::new(ErrorKind::Malformed, "the file is not a leveret store"));
+    }
+    let version = found.get(MAGIC.len()..).and_then(<[u8]>::first_chunk).ok_or_else(truncated)?;
+    match u32::from_le_bytes(*version) {
+        version @ 2.. if found == fields(version) => Err(Error::new(
+            ErrorKind::NotImplemented,
+            format!(
+                "the store has format version {version}, and this release reads up to {VERSION}"
+            ),
+        )),
+        // redb would take nothing at all for a new database.
+        _ if size <= SIZE => Err(truncated()),
+        _ if found != fields(VERSION) => Err(damaged("its header fails its checksum")),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,74 @@
+//! A declaration as bytes. The first is its kind, so rows sort in an order that can be declared.
+
+use super::wire::{Reader, Writer};
+use crate::topology::{
+    Binding, Declaration, Destination, Exchange, ExchangeKind, Overflow, Policy, Queue,
+};
+
+const POLICY: [u8; 1] = [1];
+const EXCHANGE: [u8; 1] = [2];
+const QUEUE: [u8; 1] = [3];
+const BINDING: [u8; 1] = [4];
+
+pub(crate) fn encode_declaration(declaration: &Declaration) -> Vec<u8> {
+    let mut writer = Writer::default();
+    match declaration {
+        Declaration::Policy(policy) => (writer.raw(&POLICY).text(policy.name()))
+            .text(policy.pattern())
+            .text(policy.applies_to().as_str())
+            .raw(&policy.rank().to_le_bytes())
+            .table(policy.definition()),
+        Declaration::Exchange(exchange) => (writer.raw(&EXCHANGE).text(exchange.name()))
+            .text(exchange.kind().as_str())
+            .flags([exchange.is_auto_delete(), exchange.is_internal()])
+            .table(exchange.arguments()),
+        Declaration::Queue(queue) => (writer.raw(&QUEUE).text(queue.name()))
+            .flags([queue.is_auto_delete(), queue.waits()])
+            .table(queue.arguments()),
+        Declaration::Binding(binding) => (writer.raw(&BINDING).text(binding.source()))
+            .text(binding.destination().name())
+            .flags([matches!(binding.destination(), Destination::Exchange(_))])
+            .text(binding.binding_key())
+            .table(binding.arguments()),
+    };
+    writer.0
+}
+
+pub(in crate::store) fn decode_declaration(record: &[u8]) -> Option<Declaration> {
+    let reader = &mut Reader(record);
+    match reader.raw()? {
+        POLICY => policy(reader).map(Into::into),
+        EXCHANGE => exchange(reader).map(Into::into),
+        QUEUE => queue(reader).map(Into::into),
+        BINDING => binding(reader).map(Into::into),
+        _ => None,
+    }
+}
+
+fn policy(reader: &mut Reader<'_>) -> Option<Policy> {
+    let policy = Policy::new(reader.text()?, reader.text()?).apply_to(reader.text()?.parse().ok()?);
+    Some(policy.priority(i64::from_le_bytes(reader.raw()?)).with_definition(reader.table()?))
+}
+
+fn exchange(reader: &mut Reader<'_>) -> Option<Exchange> {
+    let (name, kind, [auto_delete, internal]) = (reader.text()?, reader.text()?, reader.flags()?);
+    let kind = kind.parse().unwrap_or_else(|_| ExchangeKind::Plugin(kind.into()));
+    let exchange = Exchange::new(name, kind).with_arguments(reader.table()?);
+    let exchange = if auto_delete { exchange.auto_delete() } else { exchange };
+    Some(if internal { exchange.internal() } else { exchange })
+}
+
+fn queue(reader: &mut Reader<'_>) -> Option<Queue> {
+    let (name, [auto_delete, waits]) = (reader.text()?, reader.flags()?);
+    let queue = Queue::new(name).with_arguments(reader.table()?);
+    let queue = if auto_delete { queue.auto_delete() } else { queue };
+    Some(if waits { queue.overflow(Overflow::Wait) } else { queue })
+}
+
+fn binding(reader: &mut Reader<'_>) -> Option<Binding> {
+    let binding = match (reader.text()?, reader.text()?, reader.flags()?) {
+        (source, exchange, [true]) => Binding::to_exchange(source, exchange),
+        (source, queue, [false]) => Binding::new(source, queue),
+    };
+    Some(binding.key(reader.text()?).with_arguments(reader.table()?))
+}

@@ -1,0 +1,96 @@
+//! The rows of format version 1, as bytes. Changing any of this takes a new version and a migration.
+
+mod declaration;
+mod message;
+mod wire;
+
+pub(super) use declaration::decode_declaration;
+pub(crate) use declaration::encode_declaration;
+pub(crate) use message::{MessageRecord, Placement, check_size, encode_message};
+
+use self::wire::{Reader, Writer};
+use super::{CopyId, MessageId, QueueNumber};
+
+/// How the broker that last had the store left it.
+#[derive(Clone, Copy, Default)]
+pub(super) struct State {
+    pub(super) is_running: bool,
+    /// The messages up to this id have been through a crash, so any may have been delivered.
+    pub(super) last_suspect: u64,
+    /// The highest number that a queue has ever had.
+    pub(super) last_queue: QueueNumber,
+}
+
+impl State {
+    pub(super) fn encode(self) -> Vec<u8> {
+        let mut writer = Writer::default();
+        writer.flags([self.is_running]).number(self.last_suspect).number(self.last_queue);
+        let mut record = writer.0;
+        seal(&[], &mut record);
+        record
+    }
+
+    pub(super) fn decode(sealed: &[u8]) -> Option<Self> {
+        let mut reader = Reader(unseal(&[], sealed)?);
+        let [is_running] = reader.flags()?;
+        Some(Self { is_running, last_suspect: reader.number()?, last_queue: reader.number()? })
+    }
+}
+
+/// What has become of one copy since its message was written.
+#[derive(Clone, Copy)]
+pub(super) enum Mark {
+    /// This many times, and at least once.
+    Delivered(u32),
+    Gone,
+}
+
+impl Mark {
+    pub(super) fn encode(self, copy: CopyId) -> Vec<u8> {
+        let times = if let Self::Delivered(times) = self { times } else { 0 };
+        seal_number(&copy.key().to_le_bytes(), times.into())
+    }
+
+    pub(super) fn decode(key: u128, sealed: &[u8]) -> Option<(CopyId, Self)> {
+        let copy = CopyId { message: MessageId::new((key >> 64) as u64)?, queue: key as u64 };
+        match unseal_number(&key.to_le_bytes(), sealed)? {
+            0 => Some((copy, Self::Gone)),
+            times => Some((copy, Self::Delivered(times.try_into().ok()?))),
+        }
+    }
+}
+
+impl CopyId {
+    pub(super) fn key(self) -> u128 {
+        u128::from(self.message.get()) << 64 | u128::from(self.queue)
+    }
+}
+
+/// Appends a checksum of the whole row. redb's own would not do: it gives a page that was damaged
+/// while the file was open a new checksum when it next writes that page.
+pub(super) fn seal(key: &[u8], record: &mut Vec<u8>) {
+    record.extend(checksum(key, record));
+}
+
+fn unseal<'a>(key: &[u8], sealed: &'a [u8]) -> Option<&'a [u8]> {
+    let (record, &found) = sealed.split_last_chunk()?;
+    (found == checksum(key, record)).then_some(record)
+}
+
+pub(super) fn seal_number(key: &[u8], number: u64) -> Vec<u8> {
+    let mut writer = Writer::default();
+    writer.number(number);
+    seal(key, &mut writer.0);
+    writer.0
+}
+
+pub(super) fn unseal_number(key: &[u8], sealed: &[u8]) -> Option<u64> {
+    Reader(unseal(key, sealed)?).number()
+}
+
+fn checksum(key: &[u8], record: &[u8]) -> [u8; 4] {
+    let mut hasher = crc32fast::Hasher::new();
+    hasher.update(key);
+    hasher.update(record);
+    hasher.finalize().to_le_bytes()
+}
