@@ -1,0 +1,1 @@
+//! Kills, power cuts, failed writes and damaged files.

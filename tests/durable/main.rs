@@ -1,0 +1,4 @@
+//! A broker with a store, through restarts, crashes and failing disks.
+
+mod behaviour;
+mod crashes;
