@@ -30,11 +30,12 @@ impl Samples {
 
 /// The samples of each contender. Each round starts with the next one.
 pub fn interleave(contenders: &[Contender<'_>]) -> Result<Vec<Samples>> {
-    let mut figures = vec![[0.0; ROUNDS]; contenders.len()];
-    for round in 0..ROUNDS {
-        let mut turns = (0..contenders.len()).cycle().skip(round).take(contenders.len());
-        turns
-            .try_for_each(|turn| contenders[turn]().map(|figure| figures[turn][round] = figure))?;
+    let mut rounds = [(); ROUNDS].map(|()| vec![0.0; contenders.len()]);
+    for (round, figures) in rounds.iter_mut().enumerate() {
+        for turn in (0..contenders.len()).cycle().skip(round).take(contenders.len()) {
+            figures[turn] = contenders[turn]()?;
+        }
     }
-    Ok(figures.into_iter().map(Samples::new).collect())
+    let samples_of = |turn: usize| Samples::new(rounds.each_ref().map(|figures| figures[turn]));
+    Ok((0..contenders.len()).map(samples_of).collect())
 }
