@@ -1,1 +1,17 @@
 //! What comes back after a restart, and what a store refuses.
+
+mod codecs;
+mod confirms;
+mod dead_letters;
+mod declarations;
+mod disk;
+mod files;
+mod fixture;
+mod limits;
+mod messages;
+mod random_topology;
+mod removals;
+mod samples;
+mod space;
+mod support;
+mod time;
