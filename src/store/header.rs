@@ -35,8 +35,8 @@ pub(super) fn check(storage: &mut dyn Storage) -> Result<()> {
                 "the store has format version {version}, and this release reads up to {VERSION}"
             ),
         )),
-        // redb would take nothing at all for a new database.
-        _ if size <= SIZE => Err(truncated()),
+        // redb would take nothing at all for a new database, and a few bytes for a foreign file.
+        _ if size < 2 * SIZE => Err(truncated()),
         _ if found != fields(VERSION) => Err(damaged("its header fails its checksum")),
         _ => Ok(()),
     }
