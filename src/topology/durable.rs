@@ -56,6 +56,12 @@ impl Topology {
         }
     }
 
+    /// Makes up names from a random point on, so that they differ from those of earlier runs, which
+    /// stored messages may still have as their `reply_to`.
+    pub(crate) fn make_up_names_from(&mut self, random: u64) {
+        self.generated_names = random / 2;
+    }
+
     /// The edits to durable declarations since the last call. None are noted before the first.
     pub(crate) fn take_edits(&mut self) -> Vec<Edit> {
         self.edits.0.replace(Vec::new()).unwrap_or_default()
@@ -103,7 +109,7 @@ impl Topology {
         };
         let made_up = std::mem::replace(&mut self.generated_names, serial.saturating_sub(1));
         let declared = self.declare_queue(queue.renamed(String::new()));
-        self.generated_names = made_up.max(serial);
+        self.generated_names = made_up;
         declared.map(drop)
     }
 }

@@ -1,5 +1,6 @@
 //! Starting a broker from its store.
 
+use std::hash::{BuildHasher, RandomState};
 use std::path::Path;
 use std::sync::OnceLock;
 
@@ -80,6 +81,7 @@ impl<T: Send + Sync + 'static> BrokerBuilder<T> {
             records.insert(record);
             self.topology.restore(declaration).map_err(|error| error.about("against the store"))?;
         }
+        self.topology.make_up_names_from(RandomState::new().hash_one(()));
         let mut shared = self.into_shared();
         let encoder = Arc::clone(&codec);
         shared.durable = Some(Durable {
