@@ -1,10 +1,12 @@
 //! A broker's durable declarations and persistent messages, in one file. `docs/durability.md` has the
 //! layout. Nothing here decides anything: it is told what has changed, and commits that.
 
+mod backend;
 mod changes;
 mod file;
 mod header;
 mod load;
+mod primary;
 mod record;
 mod storage;
 
@@ -18,9 +20,9 @@ pub(crate) use load::Stored;
 pub(crate) use record::{Placement, check_size, encode_declaration, encode_message};
 pub use storage::Storage;
 
+use self::backend::Backend;
 use self::changes::Changes;
 use self::record::State;
-use self::storage::Backend;
 use crate::error::{Error, ErrorKind, Result};
 
 const STATE: TableDefinition<u64, &[u8]> = TableDefinition::new("state");
@@ -131,7 +133,10 @@ impl Drop for Store {
 fn open_database(backend: &Backend) -> Result<Database, redb::Error> {
     let mut builder = Database::builder();
     builder.set_check_integrity_on_open(true).set_cache_size(CACHE_BYTES);
-    Ok(builder.create_with_backend(backend.clone())?)
+    backend.hold_writes();
+    let database = builder.create_with_backend(backend.clone())?;
+    backend.release_writes()?;
+    Ok(database)
 }
 
 /// redb trusts the pages that it reads once it is open, and may panic at one that has been damaged.

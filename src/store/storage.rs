@@ -1,9 +1,4 @@
-use std::sync::{Arc, Mutex, PoisonError};
-use std::{fmt, io};
-
-use redb::BackendError;
-
-use super::header;
+use std::io;
 
 /// The bytes that a store lives in, if not a plain file; see
 /// [`BrokerBuilder::open_on`](crate::BrokerBuilder::open_on). Implement it to see how your program
@@ -41,51 +36,4 @@ pub trait Storage: Send + 'static {
     /// # Errors
     /// If that cannot be promised.
     fn sync(&mut self) -> io::Result<()>;
-}
-
-/// The bytes after the header, as redb sees them. It is shared so that a file stays locked while the
-/// database is opened again.
-#[derive(Clone)]
-pub(super) struct Backend(Arc<Mutex<Box<dyn Storage>>>);
-
-impl Backend {
-    pub(super) fn new(storage: Box<dyn Storage>) -> Self {
-        Self(Arc::new(Mutex::new(storage)))
-    }
-
-    fn access<R>(
-        &self,
-        access: impl FnOnce(&mut dyn Storage) -> io::Result<R>,
-    ) -> Result<R, BackendError> {
-        access(&mut **self.0.lock().unwrap_or_else(PoisonError::into_inner))
-            .map_err(BackendError::Io)
-    }
-}
-
-impl redb::StorageBackend for Backend {
-    fn len(&self) -> Result<u64, BackendError> {
-        self.access(|storage| Ok(storage.size()?.saturating_sub(header::SIZE)))
-    }
-
-    fn set_len(&self, len: u64) -> Result<(), BackendError> {
-        self.access(|storage| storage.set_size(len.saturating_add(header::SIZE)))
-    }
-
-    fn read(&self, offset: u64, out: &mut [u8]) -> Result<(), BackendError> {
-        self.access(|storage| storage.read(offset.saturating_add(header::SIZE), out))
-    }
-
-    fn write(&self, offset: u64, data: &[u8]) -> Result<(), BackendError> {
-        self.access(|storage| storage.write(offset.saturating_add(header::SIZE), data))
-    }
-
-    fn sync_data(&self) -> Result<(), BackendError> {
-        self.access(|storage| storage.sync())
-    }
-}
-
-impl fmt::Debug for Backend {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Backend").finish_non_exhaustive()
-    }
 }

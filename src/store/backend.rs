@@ -1,0 +1,133 @@
+//! The bytes after the header, as redb sees them.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::{fmt, io};
+
+use redb::BackendError;
+
+use super::{Storage, header, primary};
+
+/// It is shared so that a file stays locked while the database is opened again.
+#[derive(Clone)]
+pub(super) struct Backend(Arc<Mutex<Medium>>);
+
+struct Medium {
+    storage: Box<dyn Storage>,
+    /// While writes are held back, those so far.
+    held: Option<Vec<Held>>,
+    /// redb believes that held writes were made. If they then fail, none of its later ones is safe.
+    has_dropped_writes: bool,
+}
+
+enum Held {
+    Write { offset: u64, bytes: Vec<u8> },
+    Sync,
+}
+
+impl Backend {
+    pub(super) fn new(storage: Box<dyn Storage>) -> Self {
+        Self(Arc::new(Mutex::new(Medium { storage, held: None, has_dropped_writes: false })))
+    }
+
+    /// redb mends its header before it has checked the rest, but a file that it then refuses must be
+    /// left as it was. Writes that were held before and never released are dropped.
+    pub(super) fn hold_writes(&self) {
+        let mut medium = self.medium();
+        (medium.held, medium.has_dropped_writes) = (Some(Vec::new()), false);
+    }
+
+    pub(super) fn release_writes(&self) -> io::Result<()> {
+        self.medium().release()
+    }
+
+    fn medium(&self) -> MutexGuard<'_, Medium> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Medium {
+    fn read(&mut self, offset: u64, out: &mut [u8]) -> io::Result<()> {
+        self.storage.read(offset.saturating_add(header::SIZE), out)?;
+        if let Some(at) = primary::position(offset, out.len()) {
+            out[at] = primary::without_echo(out[at])?;
+        }
+        for held in self.held.iter().flatten() {
+            if let Held::Write { offset: from, bytes } = held {
+                overlay(out, offset, bytes, *from);
+            }
+        }
+        Ok(())
+    }
+
+    fn write(&mut self, offset: u64, bytes: &[u8]) -> io::Result<()> {
+        if let Some(held) = &mut self.held {
+            held.push(Held::Write { offset, bytes: bytes.to_vec() });
+            return Ok(());
+        }
+        let echoed = primary::position(offset, bytes.len()).map(|at| {
+            let mut bytes = bytes.to_vec();
+            bytes[at] = primary::with_echo(bytes[at]);
+            bytes
+        });
+        self.storage.write(offset.saturating_add(header::SIZE), echoed.as_deref().unwrap_or(bytes))
+    }
+
+    fn sync(&mut self) -> io::Result<()> {
+        let Some(held) = &mut self.held else { return self.storage.sync() };
+        held.push(Held::Sync);
+        Ok(())
+    }
+
+    /// redb changes the size only of a database that is new, or that it has accepted.
+    fn set_len(&mut self, len: u64) -> io::Result<()> {
+        self.release()?;
+        self.storage.set_size(len.saturating_add(header::SIZE))
+    }
+
+    fn release(&mut self) -> io::Result<()> {
+        if self.has_dropped_writes {
+            return Err(io::Error::other("an earlier write has failed"));
+        }
+        let outcome = self.held.take().into_iter().flatten().try_for_each(|held| match held {
+            Held::Write { offset, bytes } => self.write(offset, &bytes),
+            Held::Sync => self.sync(),
+        });
+        outcome.inspect_err(|_| (self.held, self.has_dropped_writes) = (Some(Vec::new()), true))
+    }
+}
+
+/// Copies the part of `bytes` that falls within `out`, given where each starts.
+fn overlay(out: &mut [u8], out_start: u64, bytes: &[u8], bytes_start: u64) {
+    let skip = |from: u64, to: u64| usize::try_from(to.saturating_sub(from)).unwrap_or(usize::MAX);
+    let out = out.iter_mut().skip(skip(out_start, bytes_start));
+    out.zip(bytes.iter().skip(skip(bytes_start, out_start))).for_each(|(out, byte)| *out = *byte);
+}
+
+impl redb::StorageBackend for Backend {
+    fn len(&self) -> Result<u64, BackendError> {
+        let size = self.medium().storage.size().map_err(BackendError::Io)?;
+        Ok(size.saturating_sub(header::SIZE))
+    }
+
+    fn set_len(&self, len: u64) -> Result<(), BackendError> {
+        self.medium().set_len(len).map_err(BackendError::Io)
+    }
+
+    fn read(&self, offset: u64, out: &mut [u8]) -> Result<(), BackendError> {
+        self.medium().read(offset, out).map_err(BackendError::Io)
+    }
+
+    fn write(&self, offset: u64, data: &[u8]) -> Result<(), BackendError> {
+        self.medium().write(offset, data).map_err(BackendError::Io)
+    }
+
+    fn sync_data(&self) -> Result<(), BackendError> {
+        self.medium().sync().map_err(BackendError::Io)
+    }
+}
+
+impl fmt::Debug for Backend {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Backend").finish_non_exhaustive()
+    }
+}
