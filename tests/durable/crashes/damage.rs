@@ -52,13 +52,20 @@ fn a_truncated_store_is_refused_or_whole() {
 fn damage_while_a_store_is_open_is_refused_or_harmless_at_the_next_start() {
     let (([_, closed], ledger), mut rng) = (used_store(), Rng::with_seed(seed()));
     let mut refusals = 0;
-    for bit in aim(&closed, 100, &mut rng) {
+    for (turn, bit) in aim(&closed, 150, &mut rng).into_iter().enumerate() {
         let (disk, ledger) = (Disk::holding(closed.clone()), RefCell::new(ledger.clone()));
         let broker = disk.open().unwrap();
         if let Some(byte) = disk.state().bytes.get_mut(bit / 8) {
             *byte ^= 1 << (bit % 8);
         }
-        Worker::new(&broker, &|fact| ledger.borrow_mut().note(fact), 1, 0).do_everything();
+        let report = |fact| ledger.borrow_mut().note(fact);
+        let mut worker = Worker::new(&broker, &report, 1, 0);
+        // Much work replaces every page, and a little leaves most in use.
+        if turn % 2 == 0 {
+            worker.do_everything()
+        } else {
+            worker.publish(1)
+        }
         broker.close();
         match disk.open() {
             Ok(broker) => _ = ledger.borrow().check(&contents(broker), &format!("bit {bit}")),

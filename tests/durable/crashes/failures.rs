@@ -92,7 +92,7 @@ fn survive(fault: Fault, bytes: &[u8], ledger: &Ledger) -> bool {
             check_refusal(&broker, "the disk is broken");
         }
         // The commit that failed may have put these in the file, from which they must now go.
-        Place::ALL.into_iter().for_each(|place| worker.consume(place, 14));
+        Place::ALL.into_iter().for_each(|place| worker.consume(place, 30));
         check_now("during");
         disk.state().fault = None;
         await_recovery(&mut worker);

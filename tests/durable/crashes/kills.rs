@@ -35,9 +35,12 @@ fn a_killed_process_loses_no_confirmed_message_and_invents_none() {
             fs::remove_file(&store).unwrap();
             ledger = Ledger::default();
         }
-        // A new file's first kills are aimed at its creation.
-        let aim = if kill % KILLS_PER_FILE < 3 { 0 } else { [0, 1, 1, 1, 1, 2][rng.usize(..6)] };
-        let (facts, phase) = run_and_kill(&store, kill << 16, aim, rng.f64());
+        // A new file's first kills are aimed early in its opening, where it is made.
+        let (aim, fraction) = match kill % KILLS_PER_FILE {
+            0..3 => (0, rng.f64() / 2.0),
+            _ => ([0, 1, 1, 1, 1, 1, 1, 2][rng.usize(..8)], rng.f64()),
+        };
+        let (facts, phase) = run_and_kill(&store, kill << 16, aim, fraction);
         *phases.entry(if store.exists() { phase } else { "creating" }).or_default() += 1;
         confirmed +=
             facts.iter().filter(|it| (it.0, it.1) == (Verb::Confirmed, Place::Work)).count();
@@ -63,7 +66,7 @@ fn contents_of_a_copy(store: &Path) -> Vec<Found> {
 
 /// Kills a child about `fraction` of the way through phase `aim`. Returns the phase that it was in.
 fn run_and_kill(store: &Path, round: u64, aim: usize, fraction: f64) -> (Vec<Fact>, &'static str) {
-    let span = if aim == 1 { Duration::from_millis(150) } else { time_to_open(store) };
+    let span = if aim == 1 { Duration::from_millis(100) } else { time_to_open(store) };
     let mut child = child::command(store).env(FIRST_ROUND, round.to_string()).spawn().unwrap();
     let pipe = BufReader::new(child.stderr.take().unwrap());
     let (sender, phases) = mpsc::channel();
@@ -112,7 +115,7 @@ fn work(store: &Path, round: u64) {
             let broker = &broker;
             scope.spawn(move || {
                 let mut worker = Worker::new(broker, &child::report, round, role);
-                (0..10).for_each(|turn| play(&mut worker, role, turn));
+                (0..15).for_each(|turn| play(&mut worker, role, turn));
                 assert_eq!(worker.failures, 0);
             });
         }
@@ -125,7 +128,7 @@ fn play(worker: &mut Worker<'_>, role: u64, turn: usize) {
     match role {
         0 => return worker.publish_and_wait(),
         1 => return worker.publish(3),
-        2 => return worker.publish(1 + 3 * turn),
+        2 => return worker.publish(1 + 2 * turn),
         3 => worker.consume(Place::Work, 24),
         _ => {
             worker.consume(Place::Audit, 24);

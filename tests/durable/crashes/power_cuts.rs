@@ -18,7 +18,7 @@ pub(super) fn used_store() -> ([Vec<u8>; 2], Ledger) {
     let report = |fact| ledger.borrow_mut().note(fact);
     let mut worker = Worker::new(&broker, &report, 0, 0);
     worker.do_everything();
-    worker.publish(4);
+    worker.publish(12);
     assert!(worker.flush());
     let crashed = disk.state().bytes.clone();
     broker.close();
