@@ -17,13 +17,16 @@ use super::worker::{Worker, builder};
 use super::{child, seed, setting};
 
 const KILLS_PER_FILE: u64 = 20;
+/// Far more than a child lives to see.
+const ROUNDS_PER_CHILD: u64 = 1 << 16;
 const FIRST_ROUND: &str = "LEVERET_CHILD_ROUND";
 const PHASES: [&str; 3] = ["opening", "working", "closing"];
 
 #[test]
 fn a_killed_process_loses_no_confirmed_message_and_invents_none() {
     if let Some(store) = child::store() {
-        return (setting(FIRST_ROUND, 0)..).for_each(|round| work(&store, round));
+        let first = setting(FIRST_ROUND, 0);
+        return (first..first + ROUNDS_PER_CHILD).for_each(|round| work(&store, round));
     }
     let (kills, mut rng) = (setting("LEVERET_KILLS", 40), Rng::with_seed(seed()));
     let folder = tempfile::tempdir().unwrap();
@@ -40,7 +43,7 @@ fn a_killed_process_loses_no_confirmed_message_and_invents_none() {
             0..3 => (0, rng.f64() / 2.0),
             _ => ([0, 1, 1, 1, 1, 1, 1, 2][rng.usize(..8)], rng.f64()),
         };
-        let (facts, phase) = run_and_kill(&store, kill << 16, aim, fraction);
+        let (facts, phase) = run_and_kill(&store, kill * ROUNDS_PER_CHILD, aim, fraction);
         *phases.entry(if store.exists() { phase } else { "creating" }).or_default() += 1;
         confirmed +=
             facts.iter().filter(|it| (it.0, it.1) == (Verb::Confirmed, Place::Work)).count();
@@ -135,7 +138,7 @@ fn play(worker: &mut Worker<'_>, role: u64, turn: usize) {
             Place::AFTER_DEATH.into_iter().for_each(|place| worker.consume(place, 9));
         }
     }
-    if turn % 3 != 0 {
+    if !turn.is_multiple_of(3) {
         worker.flush();
     }
 }
