@@ -52,7 +52,8 @@ impl<T: AsRef<[u8]> + TryFrom<Vec<u8>, Error: Into<CodecError>>> Codec<T> for Ra
     }
 }
 
-/// Writes bodies as JSON, through serde.
+/// Writes bodies as JSON, through serde. JSON has no NaN or infinity: they become `null`, which does not
+/// decode as a float.
 #[cfg(feature = "json")]
 #[derive(Clone, Copy, Debug, Default)]
 pub struct JsonCodec;
@@ -66,4 +67,16 @@ impl<T: serde::Serialize + serde::de::DeserializeOwned> Codec<T> for JsonCodec {
     fn decode(&self, bytes: &[u8]) -> Result<T, CodecError> {
         Ok(serde_json::from_slice(bytes)?)
     }
+}
+
+/// Runs a codec. A panic at one body is that body's error, and must not stop all the others.
+#[cfg(feature = "durable")]
+pub(crate) fn run_codec<R>(
+    verb: &str,
+    codec: impl FnOnce() -> Result<R, CodecError>,
+) -> crate::Result<R> {
+    let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(codec));
+    outcome.unwrap_or_else(|_| Err("the codec panicked".into())).map_err(|cause| {
+        crate::Error::new(crate::ErrorKind::Codec, format!("the body cannot be {verb}: {cause}"))
+    })
 }

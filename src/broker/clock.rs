@@ -37,6 +37,7 @@ struct Schedule {
     alarms: BTreeMap<Setting, Weak<dyn Alarm>>,
     issued: u64,
     has_thread: bool,
+    is_held: bool,
     stopped: bool,
 }
 
@@ -71,16 +72,35 @@ impl Clock {
         schedule.issued += 1;
         let setting = Setting { time, serial: schedule.issued };
         schedule.alarms.insert(setting, alarm);
-        if matches!(self.source, Source::System { .. }) && !schedule.has_thread {
+        self.start_thread(&mut schedule);
+        if schedule.alarms.keys().next() == Some(&setting) {
+            self.rescheduled.notify();
+        }
+        setting
+    }
+
+    /// Keeps the timer thread from starting until [`release`](Self::release).
+    #[cfg(feature = "durable")]
+    pub(super) fn hold(&self) {
+        self.schedule.lock().is_held = true;
+    }
+
+    #[cfg(feature = "durable")]
+    pub(super) fn release(self: &Arc<Self>) {
+        let mut schedule = self.schedule.lock();
+        schedule.is_held = false;
+        self.start_thread(&mut schedule);
+    }
+
+    fn start_thread(self: &Arc<Self>, schedule: &mut Schedule) {
+        let is_needed = matches!(self.source, Source::System { .. }) && !schedule.alarms.is_empty();
+        if is_needed && !schedule.has_thread && !schedule.is_held {
             // If the system has no thread to give, the next alarm tries again.
             let (clock, builder) = (Arc::clone(self), thread::Builder::new());
             let timer =
                 builder.name("leveret-timer".into()).spawn(move || clock.ring_until_stopped());
             schedule.has_thread = timer.is_ok();
-        } else if schedule.alarms.keys().next() == Some(&setting) {
-            self.rescheduled.notify();
         }
-        setting
     }
 
     pub(super) fn cancel(&self, setting: Setting) {

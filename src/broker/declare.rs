@@ -137,7 +137,10 @@ impl<T: Send + Sync + 'static> Client<T> {
         let purged =
             self.shared.perform(|work| cell.apply(work, |state, _, effects| state.purge(effects)));
         #[cfg(feature = "durable")]
-        cell.durable.iter().try_for_each(|queue| queue.journal.flush().wait())?;
+        if let Some(queue) = &cell.durable {
+            queue.discard_undecodable();
+            queue.journal.flush().wait()?;
+        }
         Ok(purged)
     }
 
@@ -242,11 +245,17 @@ impl<T: Send + Sync + 'static> Client<T> {
                 return host.topology.delete_queue(name).map(|_| 0);
             };
             self.check_not_locked(Some(&cell))?;
+            let has_undecodable = false;
+            #[cfg(feature = "durable")]
+            let has_undecodable =
+                has_undecodable || cell.durable.as_ref().is_some_and(|it| it.has_undecodable());
             host.delete_if(&cell, work, |state, _| match condition {
                 Some(DeleteIf::Unused | DeleteIf::UnusedAndEmpty) if state.consumer_count() > 0 => {
                     Err(Error::precondition_failed(format!("queue {name:?} has consumers")))
                 }
-                Some(DeleteIf::Empty | DeleteIf::UnusedAndEmpty) if state.ready_len() > 0 => {
+                Some(DeleteIf::Empty | DeleteIf::UnusedAndEmpty)
+                    if state.ready_len() > 0 || has_undecodable =>
+                {
                     Err(Error::precondition_failed(format!("queue {name:?} is not empty")))
                 }
                 _ => Ok(()),

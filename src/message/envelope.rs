@@ -33,6 +33,9 @@ pub(crate) struct History {
     /// The id of the record that a store keeps of it.
     #[cfg(feature = "durable")]
     pub(crate) record: Option<std::num::NonZeroU64>,
+    /// Whether it, or the message whose dead letter it is, came from a store.
+    #[cfg(feature = "durable")]
+    pub(crate) is_restored: bool,
 }
 
 impl<T> Message<T> {

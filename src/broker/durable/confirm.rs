@@ -12,8 +12,8 @@ use crate::message::Message;
 
 /// Resolves when a message, or all that came before a [`flush`](Broker::flush), is on disk.
 ///
-/// Confirms let one publisher have many messages in each commit. They succeed in the order of their
-/// publishes. As in RabbitMQ, a message that needs no disk is confirmed as soon as it is published.
+/// Confirms let one publisher have many messages in each commit. As in RabbitMQ, a message that needs
+/// no disk is confirmed as soon as it is published, so one confirm says nothing of earlier ones.
 ///
 /// ```
 /// use leveret::{Broker, Message, Queue, RawCodec};
@@ -76,7 +76,7 @@ impl Confirm {
     /// - [`ErrorKind::Storage`] if the write failed. The message is in its queues, and is written if
     ///   the store recovers.
     /// - The error of its publish, if that failed.
-    /// - [`ErrorKind::Closed`] if the broker closed first, or the message was never published.
+    /// - [`ErrorKind::Closed`] if the message was never published.
     pub fn wait(&mut self) -> Result<()> {
         block(|waker| self.poll(waker))
     }
@@ -115,7 +115,8 @@ impl Confirm {
 }
 
 impl<T> Message<T> {
-    /// Pairs the message with a [`Confirm`]. Publishing it then does not wait for the disk.
+    /// Pairs the message with a [`Confirm`]. Publishing it then does not wait for the disk, unless
+    /// that has fallen 64 MiB behind.
     pub fn with_confirm(self) -> (Publication<T>, Confirm) {
         Publication::from(self).with_confirm()
     }
@@ -132,7 +133,8 @@ impl<T> Publication<T> {
 
 impl<T> Broker<T> {
     /// A confirm for all that has been done so far, acks included, which otherwise reach the disk a
-    /// moment after they return. Without a store it succeeds at once.
+    /// moment after they return. After [`close`](Self::close) it says whether the last commit
+    /// succeeded. Without a store it succeeds at once.
     pub fn flush(&self) -> Confirm {
         let (confirmer, confirm) = Confirm::new();
         match &self.shared.durable {

@@ -20,6 +20,9 @@ const LINGER: Duration = Duration::from_millis(10);
 const FIRST_PAUSE: Duration = Duration::from_millis(20);
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 
+/// Publishers that would not wait for the disk do so once this much is waiting for it.
+const CONGESTED_BYTES: usize = 64 << 20;
+
 #[derive(Default)]
 pub(in crate::broker) struct Journal {
     inbox: Mutex<Inbox>,
@@ -31,6 +34,8 @@ pub(in crate::broker) struct Journal {
 #[derive(Default)]
 struct Inbox {
     events: Vec<Event>,
+    /// The size of the messages in `events`.
+    bytes: usize,
     confirms: Vec<Confirmer>,
     /// Why the last commit failed, until one succeeds.
     failure: Option<Error>,
@@ -39,6 +44,8 @@ struct Inbox {
     declared_on_disk: u64,
     writer_sleeps: bool,
     is_closed: bool,
+    /// Whether the last commit of all is over.
+    has_ended: bool,
 }
 
 impl Inbox {
@@ -74,12 +81,17 @@ impl Journal {
         self.inbox.lock().check()
     }
 
+    pub(in crate::broker) fn is_congested(&self) -> bool {
+        self.inbox.lock().bytes > CONGESTED_BYTES
+    }
+
     /// Resolves `confirmer` once all that has been noted is on disk.
     pub(in crate::broker) fn confirm(&self, confirmer: Confirmer) {
         let mut inbox = self.inbox.lock();
-        if let Err(failure) = inbox.check() {
+        if inbox.failure.is_some() || inbox.has_ended || self.writer_id.get().is_none() {
+            let outcome = inbox.failure.clone().map_or(Ok(()), Err);
             drop(inbox);
-            return confirmer.resolve(Err(failure));
+            return confirmer.resolve(outcome);
         }
         inbox.confirms.push(confirmer);
         self.wake_writer(&mut inbox);
@@ -113,7 +125,12 @@ impl Journal {
             return;
         }
         let was_empty = inbox.events.is_empty();
-        inbox.events.extend(events);
+        for event in events {
+            if let Event::Arrived { record, .. } = &event {
+                inbox.bytes += record.len();
+            }
+            inbox.events.push(event);
+        }
         if was_empty && !inbox.events.is_empty() {
             self.wake_writer(inbox);
         }
@@ -131,6 +148,7 @@ impl Journal {
             let mut inbox = self.await_work(pause);
             let (events, mut confirms) = (std::mem::take(&mut inbox.events), Vec::new());
             confirms.append(&mut inbox.confirms);
+            inbox.bytes = 0;
             let (declared, is_last) = (inbox.declared, inbox.is_closed);
             drop(inbox);
 
@@ -142,9 +160,12 @@ impl Journal {
 
             let mut inbox = self.inbox.lock();
             inbox.failure = outcome.clone().err();
-            match outcome {
-                Ok(()) => inbox.declared_on_disk = declared,
-                Err(_) => confirms.append(&mut inbox.confirms),
+            inbox.has_ended = is_last;
+            if outcome.is_ok() {
+                inbox.declared_on_disk = declared;
+            }
+            if outcome.is_err() || is_last {
+                confirms.append(&mut inbox.confirms);
             }
             drop(inbox);
             // A waker or a logger is user code, whose panic must not stop the store.

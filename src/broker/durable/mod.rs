@@ -24,8 +24,7 @@ use super::cell::QueueCell;
 use super::host::Host;
 use super::publish::arrival;
 use super::sync::{Arc, Mutex, MutexGuard};
-use crate::codec::CodecError;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::Result;
 use crate::message::Message;
 use crate::queue::Time;
 use crate::store::{
@@ -42,11 +41,9 @@ pub(super) struct Durable<T> {
     last_message: Mutex<u64>,
     numbers: Mutex<Numbers>,
     recovery: OnceLock<Recovery>,
-    /// The copies whose bodies did not decode, until they are discarded.
-    undecodable: Mutex<Vec<CopyId>>,
 }
 
-type Encoder<T> = Box<dyn Fn(&T) -> Result<Vec<u8>, CodecError> + Send + Sync>;
+type Encoder<T> = Box<dyn Fn(&T) -> Result<Vec<u8>> + Send + Sync>;
 
 /// The right to put a stored message in its queues.
 pub(super) type Turn<'a> = MutexGuard<'a, u64>;
@@ -72,9 +69,7 @@ impl<T> Durable<T> {
 
     /// This runs the user's codec, so no lock may be held.
     pub(super) fn encode(&self, message: &Message<T>) -> Result<Vec<u8>> {
-        let body = (self.encode)(message.body()).map_err(|cause| {
-            Error::new(ErrorKind::Codec, format!("the body cannot be encoded: {cause}"))
-        })?;
+        let body = (self.encode)(message.body())?;
         check_size(message.headers(), &body).map(|()| body)
     }
 

@@ -7,15 +7,17 @@ use std::sync::OnceLock;
 use ahash::{AHashMap, AHashSet};
 
 use super::{Durable, Numbers, Recovery, Undecodable, declared};
-use crate::broker::cell::{QueueCell, State};
+#[cfg(doc)]
+use crate::ErrorKind;
+use crate::broker::cell::QueueCell;
 use crate::broker::host::Host;
 use crate::broker::publish::{Parcel, arrival};
 use crate::broker::sync::{Arc, Mutex};
 use crate::broker::trace::event;
 use crate::broker::work::Work;
 use crate::broker::{Broker, BrokerBuilder};
-use crate::codec::Codec;
-use crate::error::{Error, ErrorKind, Result};
+use crate::codec::{Codec, run_codec};
+use crate::error::Result;
 use crate::store::{CopyId, Event, QueueNumber, Storage, Store, Stored, open_file};
 use crate::topology::Declaration;
 
@@ -86,23 +88,30 @@ impl<T: Send + Sync + 'static> BrokerBuilder<T> {
         let encoder = Arc::clone(&codec);
         shared.durable = Some(Durable {
             journal: Arc::default(),
-            encode: Box::new(move |body| encoder.encode(body)),
+            encode: Box::new(move |body| run_codec("encoded", || encoder.encode(body))),
             last_message: Mutex::new(0),
             numbers: Mutex::new(Numbers { stored, last: store.last_queue_number()? }),
             recovery: OnceLock::new(),
-            undecodable: Mutex::default(),
         });
         let broker = Broker::around(shared);
-        // The lock keeps timers from moving messages until all are back.
+        // No timer may move a message until all are back, and the overdue ones have gone in order.
+        broker.shared.clock.hold();
         broker.change(|host, work| {
             broker.open_queues(host, work)?;
             note_differences(records, host, &mut store);
             let durable = broker.shared.durable.as_ref().expect("it has just been set");
             broker.restore_messages(durable, &mut store, &*codec, host, work)?;
             store.commit()?;
-            host.cells().for_each(|cell| cell.apply(work, State::handle_timeout));
+            for cell in host.cells() {
+                cell.apply(work, |state, now, effects| {
+                    state.touch(now);
+                    state.handle_timeout(now, effects);
+                });
+            }
             durable.journal.start(store)
         })?;
+        broker.flush().wait()?;
+        broker.shared.clock.release();
         Ok(broker)
     }
 }
@@ -135,17 +144,21 @@ impl<T> Broker<T> {
         let mut recovery = Recovery::default();
         let found = store.load(&cells.keys().copied().collect(), |record, copies| {
             let cell_of = |copy: &CopyId| cells[&copy.queue];
-            let message = match codec.decode(record.body) {
+            let message = match run_codec("decoded", || codec.decode(record.body)) {
                 Ok(body) => record.message(body)?,
-                Err(cause) => {
-                    event!(WARN, %cause, "a stored body cannot be decoded");
-                    let text = format!("the body cannot be decoded: {cause}");
+                Err(error) => {
+                    event!(WARN, %error, "a stored message stays out of its queues");
                     recovery.undecodable.push(Undecodable {
                         message: record.message(record.body.to_vec())?,
                         queues: copies.iter().map(|(it, _)| cell_of(it).name.to_string()).collect(),
-                        error: Error::new(ErrorKind::Codec, text),
+                        error,
                     });
-                    durable.undecodable.lock().extend(copies.iter().map(|&(copy, _)| copy));
+                    for (copy, _) in copies {
+                        cell_of(copy)
+                            .durable
+                            .iter()
+                            .for_each(|queue| queue.keep_undecodable(*copy));
+                    }
                     return Ok(());
                 }
             };
@@ -154,9 +167,7 @@ impl<T> Broker<T> {
             for (&(copy, past), message) in
                 copies.iter().zip(std::iter::repeat_n(message, copies.len()))
             {
-                let cell = cell_of(&copy);
-                cell.durable.iter().for_each(|queue| queue.note_restored(copy));
-                cell.apply(work, |state, _, effects| {
+                cell_of(&copy).apply(work, |state, _, effects| {
                     state.restore(Parcel::untracked(message), arrival, past, effects);
                 });
             }

@@ -2,7 +2,7 @@
 
 use super::Confirm;
 use super::journal::Journal;
-use crate::broker::sync::{Arc, AtomicU64, Ordering};
+use crate::broker::sync::{Arc, AtomicU64, Mutex, Ordering};
 use crate::message::Message;
 use crate::store::{CopyId, Event, QueueNumber};
 use crate::topology::QueueSettings;
@@ -16,9 +16,9 @@ const WRITTEN_AHEAD: u64 = 256;
 pub(in crate::broker) struct DurableQueue {
     pub(in crate::broker) journal: Arc<Journal>,
     pub(super) number: QueueNumber,
-    /// The id of the newest message that came from the store.
-    last_restored: AtomicU64,
     restored_deliveries: AtomicU64,
+    /// The copies that are in the store alone, because their bodies do not decode.
+    undecodable: Mutex<Vec<CopyId>>,
 }
 
 impl DurableQueue {
@@ -26,7 +26,7 @@ impl DurableQueue {
         Self {
             journal: Arc::clone(journal),
             number,
-            last_restored: AtomicU64::new(0),
+            undecodable: Mutex::default(),
             restored_deliveries: AtomicU64::new(0),
         }
     }
@@ -35,8 +35,16 @@ impl DurableQueue {
         Some(CopyId { message: message.history()?.record?, queue: self.number })
     }
 
-    pub(super) fn note_restored(&self, copy: CopyId) {
-        self.last_restored.store(copy.message.get(), Ordering::Relaxed);
+    pub(super) fn keep_undecodable(&self, copy: CopyId) {
+        self.undecodable.lock().push(copy);
+    }
+
+    pub(in crate::broker) fn has_undecodable(&self) -> bool {
+        !self.undecodable.lock().is_empty()
+    }
+
+    pub(in crate::broker) fn discard_undecodable(&self) {
+        self.journal.note(self.undecodable.lock().drain(..).map(Event::Gone));
     }
 
     #[inline(never)]
@@ -61,7 +69,7 @@ impl DurableQueue {
             Event::Delivered { copy, times }
         }]);
         let is_suspect = settings.delivery_limit().is_some()
-            && copy.message.get() <= self.last_restored.load(Ordering::Relaxed)
+            && message.history().is_some_and(|history| history.is_restored)
             && (returns > 0
                 || self.restored_deliveries.fetch_add(1, Ordering::Relaxed) < WRITTEN_AHEAD);
         is_suspect.then(|| self.journal.flush())

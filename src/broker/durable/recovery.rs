@@ -1,9 +1,9 @@
 //! What a broker found in its store.
 
+use super::DurableQueue;
 use crate::broker::Broker;
 use crate::error::{Error, Result};
 use crate::message::Message;
-use crate::store::Event;
 
 /// What a broker found in its store when it started; see [`Broker::recovery`].
 #[derive(Clone, Debug, Default)]
@@ -70,10 +70,10 @@ impl<T> Broker<T> {
     /// [`Storage`](crate::ErrorKind::Storage) if the store cannot be written;
     /// [`Closed`](crate::ErrorKind::Closed) if the broker is closed.
     pub fn discard_undecodable(&self) -> Result<()> {
-        if let Some(durable) = &self.shared.durable {
-            durable.journal.check()?;
-            durable.journal.note(durable.undecodable.lock().drain(..).map(Event::Gone));
-        }
+        self.operate(|host, _| {
+            host.cells().flat_map(|cell| &cell.durable).for_each(DurableQueue::discard_undecodable);
+            Ok(())
+        })?;
         self.flush().wait()
     }
 }

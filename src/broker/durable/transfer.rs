@@ -1,6 +1,6 @@
 //! The store's side of dead-lettering: the old copy goes and the new ones come in one commit.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use crate::broker::trace::event;
 
 use super::{Durable, Turn};
 use crate::broker::cell::QueueCell;
@@ -27,10 +27,17 @@ impl<'a, T> Transfer<'a, T> {
         origin: &QueueCell<T>,
         message: &Message<T>,
     ) -> Self {
-        Self(broker.durable.as_ref().filter(|_| message.is_persistent()).map(|durable| Prepared {
-            durable,
-            old: origin.durable.as_ref().and_then(|queue| queue.copy_of(message)),
-            body: catch_unwind(AssertUnwindSafe(|| durable.encode(message).ok())).unwrap_or(None),
+        Self(broker.durable.as_ref().filter(|_| message.is_persistent()).map(|durable| {
+            Prepared {
+                durable,
+                old: origin.durable.as_ref().and_then(|queue| queue.copy_of(message)),
+                body: durable
+                    .encode(message)
+                    .inspect_err(|_error| {
+                        event!(ERROR, error = %_error, "a dead letter cannot be stored");
+                    })
+                    .ok(),
+            }
         }))
     }
 

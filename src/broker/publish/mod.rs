@@ -52,7 +52,8 @@ impl<T: Send + Sync + 'static> Client<T> {
     /// Like [`publish`](Self::publish), without waiting for room or for the disk.
     ///
     /// # Errors
-    /// Also [`ErrorKind::WouldBlock`] if a `Wait` queue has no room; the message has entered no queue.
+    /// Also [`ErrorKind::WouldBlock`] if a `Wait` queue has no room, or the disk has fallen far behind;
+    /// the message has entered no queue.
     pub fn try_publish(
         &self,
         exchange: &str,

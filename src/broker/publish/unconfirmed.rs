@@ -1,7 +1,7 @@
 //! Publishes that are over but for the disk.
 
+use std::collections::VecDeque;
 use std::time::Duration;
-use std::vec;
 
 use super::{Publication, PublishError, Published, Publisher};
 use crate::broker::Confirm;
@@ -50,7 +50,7 @@ impl<T> Unconfirmed<T> {
     }
 
     /// The message, unless nothing can go wrong with it any more.
-    fn into_unsafe_message(self) -> Option<Message<T>> {
+    fn into_doubtful_message(self) -> Option<Message<T>> {
         match (self.outcome, self.write) {
             (Err(refused), _) => Some(refused.into_message()),
             (Ok(_), write) => write.map(|(_, mut message)| {
@@ -61,53 +61,79 @@ impl<T> Unconfirmed<T> {
     }
 }
 
-/// A batch enters its queues first and waits afterwards, so that it shares commits.
+/// A batch runs ahead of the disk, so that it shares commits.
 impl<T> Publisher<T> {
     pub(super) fn publish_batch_to_disk(
         &mut self,
         mut messages: impl Iterator<Item = impl Into<Publication<T>>>,
     ) -> Outcome<T> {
-        let mut entered: Vec<Unconfirmed<T>> = Vec::new();
-        while entered.last().is_none_or(|last| last.outcome.is_ok())
-            && let Some(message) = messages.next()
-        {
-            entered.push(self.attempt(message.into()).enter());
-        }
-        let (mut entered, mut queues) = (entered.into_iter(), 0);
-        while let Some(next) = entered.next() {
-            match next.wait_for(Duration::MAX) {
-                Ok(published) => queues += published.queues,
-                Err(error) => return Err(with_rest(error, entered, messages)),
+        let mut window = Window::new();
+        loop {
+            while let Some(message) = window.admit(&mut messages) {
+                window.entered.push_back(self.attempt(message).enter());
             }
+            let Some(oldest) = window.entered.pop_front() else { return Ok(window.published) };
+            window.count(oldest.wait_for(Duration::MAX), &mut messages)?;
         }
-        Ok(Published { queues })
     }
 
     pub(super) async fn publish_batch_to_disk_async(
         &mut self,
         mut messages: impl Iterator<Item = impl Into<Publication<T>>>,
     ) -> Outcome<T> {
-        let mut entered: Vec<Unconfirmed<T>> = Vec::new();
-        while entered.last().is_none_or(|last| last.outcome.is_ok())
-            && let Some(message) = messages.next().map(Into::into)
-        {
-            entered.push(self.attempt(message).enter_async().await);
-        }
-        let (mut entered, mut queues) = (entered.into_iter(), 0);
-        while let Some(next) = entered.next() {
-            match next.wait_async().await {
-                Ok(published) => queues += published.queues,
-                Err(error) => return Err(with_rest(error, entered, messages)),
+        let mut window = Window::new();
+        loop {
+            while let Some(message) = window.admit(&mut messages) {
+                window.entered.push_back(self.attempt(message).enter_async().await);
             }
+            let Some(oldest) = window.entered.pop_front() else { return Ok(window.published) };
+            window.count(oldest.wait_async().await, &mut messages)?;
         }
-        Ok(Published { queues })
     }
 }
 
-fn with_rest<T>(
-    error: PublishError<T>,
-    entered: vec::IntoIter<Unconfirmed<T>>,
-    untried: impl Iterator<Item = impl Into<Publication<T>>>,
-) -> PublishError<T> {
-    error.with_untried(entered.filter_map(Unconfirmed::into_unsafe_message)).with_untried(untried)
+/// How many messages of a batch may be unconfirmed.
+const WINDOW: usize = 4096;
+
+struct Window<T> {
+    entered: VecDeque<Unconfirmed<T>>,
+    published: Published,
+    has_seen_the_end: bool,
+}
+
+impl<T> Window<T> {
+    fn new() -> Self {
+        Self {
+            entered: VecDeque::new(),
+            published: Published { queues: 0 },
+            has_seen_the_end: false,
+        }
+    }
+
+    /// The next message, if there is room for it and none has failed.
+    fn admit(
+        &mut self,
+        rest: &mut impl Iterator<Item = impl Into<Publication<T>>>,
+    ) -> Option<Publication<T>> {
+        let has_failed = self.entered.back().is_some_and(|last| last.outcome.is_err());
+        if has_failed || self.has_seen_the_end || self.entered.len() == WINDOW {
+            return None;
+        }
+        let next = rest.next().map(Into::into);
+        self.has_seen_the_end = next.is_none();
+        next
+    }
+
+    fn count(
+        &mut self,
+        outcome: Outcome<T>,
+        rest: impl Iterator<Item = impl Into<Publication<T>>>,
+    ) -> Result<(), PublishError<T>> {
+        let published = outcome.map_err(|error| {
+            let doubtful = self.entered.drain(..).filter_map(Unconfirmed::into_doubtful_message);
+            error.with_untried(doubtful).with_untried(rest)
+        })?;
+        self.published.queues += published.queues;
+        Ok(())
+    }
 }

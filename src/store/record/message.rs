@@ -129,7 +129,8 @@ impl<'a> MessageRecord<'a> {
         }
         let [has_died, cc_replaced, has_bcc] = reader.flags()?;
         let bcc = if has_bcc { Some(reader.value()?) } else { None };
-        let history = History { bcc, cc_replaced, has_died, record: Some(self.id) };
+        let history =
+            History { bcc, cc_replaced, has_died, record: Some(self.id), is_restored: true };
         message.edit_history(|blank| *blank = history);
         Some(message)
     }

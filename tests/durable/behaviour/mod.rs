@@ -2,6 +2,7 @@
 
 mod codecs;
 mod confirms;
+mod congestion;
 mod dead_letters;
 mod declarations;
 mod disk;
@@ -9,6 +10,7 @@ mod files;
 mod fixture;
 mod limits;
 mod messages;
+mod opening;
 mod random_topology;
 mod removals;
 mod samples;

@@ -79,14 +79,11 @@ impl<'a, T> Attempt<'a, T> {
 
     #[inline]
     pub(super) fn run_once(mut self) -> Outcome<T> {
-        let entered = match self.poll(None) {
-            Poll::Ready(entered) => entered,
-            Poll::Pending => Err(self.give_up(ErrorKind::WouldBlock, "has no room")),
-        };
         #[cfg(feature = "durable")]
         if self.persistence.is_some() {
-            return self.unconfirmed(entered).without_waiting();
+            return self.run_once_to_journal();
         }
+        let entered = self.enter_now();
         self.conclude(entered)
     }
 
@@ -107,6 +104,14 @@ impl<'a, T> Attempt<'a, T> {
             return self.unconfirmed(entered).wait_async().await;
         }
         self.conclude(entered)
+    }
+
+    #[inline]
+    fn enter_now(&mut self) -> Result<()> {
+        match self.poll(None) {
+            Poll::Ready(entered) => entered,
+            Poll::Pending => Err(self.give_up(ErrorKind::WouldBlock, "has no room")),
+        }
     }
 
     #[inline]

@@ -9,7 +9,7 @@ use crate::broker::publish::Parcel;
 use crate::broker::publish::unconfirmed::Unconfirmed;
 use crate::broker::waiting::suspend;
 use crate::broker::{Client, Confirm};
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
 use crate::message::Message;
 use crate::topology::Routes;
 
@@ -70,6 +70,16 @@ impl<'a, T> Attempt<'a, T> {
         (parcel, turn)
     }
 
+    pub(super) fn run_once_to_journal(mut self) -> Outcome<T> {
+        let has_body = self.persistence.as_ref().is_some_and(|it| it.body.is_some());
+        let durable = self.client.shared.durable.as_ref().filter(|_| has_body);
+        let entered = match durable.is_some_and(|durable| durable.journal.is_congested()) {
+            true => Err(Error::new(ErrorKind::WouldBlock, "the disk has fallen behind")),
+            false => self.enter_now(),
+        };
+        self.unconfirmed(entered).without_waiting()
+    }
+
     pub(super) fn run_to_disk(mut self, timeout: Duration) -> Outcome<T> {
         let started = (timeout != Duration::MAX).then(Instant::now);
         let entered = self.enter_within(timeout);
@@ -97,7 +107,7 @@ impl<'a, T> Attempt<'a, T> {
         let write = match (durable, confirmer) {
             (Some(durable), Some(confirmer)) if entered.is_ok() => {
                 durable.journal.confirm(confirmer);
-                None
+                durable.journal.is_congested().then(|| durable.journal.flush())
             }
             (_, Some(confirmer)) => {
                 confirmer.resolve(entered.clone());
