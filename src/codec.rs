@@ -70,7 +70,7 @@ impl<T: serde::Serialize + serde::de::DeserializeOwned> Codec<T> for JsonCodec {
 }
 
 /// Runs a codec. A panic at one body is that body's error, and must not stop all the others.
-#[cfg(feature = "durable")]
+#[cfg(any(feature = "amqp", feature = "durable"))]
 pub(crate) fn run_codec<R>(
     verb: &str,
     codec: impl FnOnce() -> Result<R, CodecError>,

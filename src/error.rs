@@ -64,6 +64,8 @@ pub enum ErrorKind {
     Codec,
     /// The store could not be read or written (541).
     Storage,
+    /// No RabbitMQ node answers, or the connection to one was lost (320).
+    Unreachable,
 }
 
 impl Error {
@@ -95,7 +97,7 @@ impl Error {
     pub fn reply_code(&self) -> u16 {
         match self.kind() {
             ErrorKind::Unroutable => 312,
-            ErrorKind::Closed => 320,
+            ErrorKind::Closed | ErrorKind::Unreachable => 320,
             ErrorKind::AccessRefused => 403,
             ErrorKind::NotFound | ErrorKind::QueueDeleted => 404,
             ErrorKind::ResourceLocked => 405,

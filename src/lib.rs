@@ -29,6 +29,8 @@
 #![forbid(unsafe_code)]
 
 mod analysis;
+#[cfg(feature = "amqp")]
+mod bridge;
 mod broker;
 mod codec;
 mod collections;
@@ -45,11 +47,14 @@ mod store;
 #[cfg(feature = "proptest")]
 pub mod testing;
 mod topology;
+mod trace;
 
 pub use analysis::{
     Change, ChangeCause, Counterexample, Direction, Example, Finding, KeySet, LintReport, Pattern,
     PatternAnswer, RoutingDiff, Severity, Unknown, UnknownReason, Verdict,
 };
+#[cfg(feature = "amqp")]
+pub use bridge::{Bridge, BridgeBuilder, BridgeState, BridgeStatus, Inbound, Outbound};
 pub use broker::{
     Batch, Broker, BrokerBuilder, Channel, Client, Connection, Consumer, ConsumerOptions, DeleteIf,
     Delivery, Discard, DrainReport, ExchangeStats, ManualClock, Publication, PublishError,
@@ -87,6 +92,9 @@ mod manual {
     struct Routing;
     #[doc = include_str!("../docs/bus.md")]
     struct Bus;
+    #[cfg(feature = "amqp")]
+    #[doc = include_str!("../docs/rabbitmq.md")]
+    struct RabbitMq;
     #[cfg(feature = "durable")]
     #[doc = include_str!("../docs/durability.md")]
     struct Durability;

@@ -20,7 +20,6 @@ mod shared;
 mod stats;
 mod sync;
 mod tap;
-mod trace;
 mod waiting;
 mod work;
 

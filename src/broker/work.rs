@@ -9,11 +9,11 @@ use super::publish::Parcel;
 use super::shared::Shared;
 use super::stats::Discard;
 use super::sync::Arc;
-use super::trace::event;
 use crate::dispatch::DiscardReason;
 use crate::message::Message;
 use crate::queue::{Departure, Effects};
 use crate::topology::QueueSettings;
+use crate::trace::event;
 
 /// How one copy of a message ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -13,7 +13,7 @@ fn broadcast(bus: &Bus) -> Receipt {
 
 /// The copies acked, dead-lettered and discarded.
 fn counts(settlement: &Settlement) -> [usize; 3] {
-    [settlement.acked(), settlement.dead_lettered(), settlement.discarded()]
+    [settlement.acked(), settlement.dead_lettered(), settlement.discards().total() as usize]
 }
 
 #[test]

@@ -21,7 +21,7 @@ fn a_receipt_resolves_with_the_fate_of_every_copy() {
         let publisher = spawn(&bus, |bus| bus.publish(ALL, message));
 
         let fates = receipt.wait()?;
-        assert_eq!((fates.acked(), fates.dead_lettered(), fates.discarded()), (1, 1, 1));
+        assert_eq!((fates.acked(), fates.dead_lettered(), fates.discards().total()), (1, 1, 1));
         assert_eq!(publisher.join()?.queues(), 3);
         workers.into_iter().try_for_each(|worker| worker.join())
     });

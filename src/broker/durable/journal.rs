@@ -9,9 +9,9 @@ use std::time::{Duration, Instant};
 use super::{Confirm, Confirmer};
 use crate::broker::host::broker_closed;
 use crate::broker::sync::{Arc, Condvar, Mutex, MutexGuard, thread};
-use crate::broker::trace::event;
 use crate::error::{Error, ErrorKind, Result};
 use crate::store::{Event, Store};
+use crate::trace::event;
 
 /// How long events wait for company while nobody waits for them.
 const LINGER: Duration = Duration::from_millis(10);

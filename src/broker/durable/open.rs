@@ -13,13 +13,13 @@ use crate::broker::cell::QueueCell;
 use crate::broker::host::Host;
 use crate::broker::publish::{Parcel, arrival};
 use crate::broker::sync::{Arc, Mutex};
-use crate::broker::trace::event;
 use crate::broker::work::Work;
 use crate::broker::{Broker, BrokerBuilder};
 use crate::codec::{Codec, run_codec};
 use crate::error::Result;
 use crate::store::{CopyId, Event, QueueNumber, Storage, Store, Stored, open_file};
 use crate::topology::Declaration;
+use crate::trace::event;
 
 impl<T: Send + Sync + 'static> Broker<T> {
     /// A broker that keeps its durable declarations, and the [persistent](crate::Message::persistent)

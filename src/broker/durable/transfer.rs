@@ -1,6 +1,6 @@
 //! The store's side of dead-lettering: the old copy goes and the new ones come in one commit.
 
-use crate::broker::trace::event;
+use crate::trace::event;
 
 use super::{Durable, Turn};
 use crate::broker::cell::QueueCell;

@@ -8,7 +8,7 @@ use crate::broker::host::broker_closed;
 use crate::broker::sync::{Arc, Mutex};
 use crate::broker::waiting::{block, block_for, suspend};
 use crate::broker::work::Fate;
-use crate::dispatch::DiscardReason;
+use crate::dispatch::{DiscardReason, Discards};
 use crate::error::Result;
 
 /// Resolves when every copy of one published message has been acked, dead-lettered or discarded.
@@ -38,7 +38,7 @@ pub struct Receipt(Arc<Mutex<Ledger>>);
 pub struct Settlement {
     acked: usize,
     dead_lettered: usize,
-    discarded: usize,
+    discards: Discards,
 }
 
 #[derive(Default)]
@@ -59,7 +59,7 @@ impl Tracker {
             Fate::Acked => ledger.settlement.acked += 1,
             Fate::DeadLettered => ledger.settlement.dead_lettered += 1,
             Fate::Discarded(DiscardReason::Closed) | Fate::Kept => ledger.cut_short = true,
-            Fate::Discarded(_) => ledger.settlement.discarded += 1,
+            Fate::Discarded(reason) => ledger.settlement.discards.add(reason, 1),
         }
     }
 }
@@ -131,7 +131,7 @@ impl Receipt {
 impl Settlement {
     /// Whether there was a copy, and every copy was acked.
     pub fn all_acked(&self) -> bool {
-        self.acked > 0 && self.dead_lettered + self.discarded == 0
+        self.acked > 0 && self.dead_lettered == 0 && self.discards.total() == 0
     }
 
     /// The copies that were acked.
@@ -144,9 +144,9 @@ impl Settlement {
         self.dead_lettered
     }
 
-    /// The copies that were discarded. An unroutable message counts as one.
-    pub fn discarded(&self) -> usize {
-        self.discarded
+    /// The copies that were discarded, by reason. An unroutable message counts as one.
+    pub fn discards(&self) -> &Discards {
+        &self.discards
     }
 }
 

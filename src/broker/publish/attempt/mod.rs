@@ -14,7 +14,6 @@ use crate::broker::client::authorize;
 use crate::broker::host::Host;
 use crate::broker::router::SpareRouter;
 use crate::broker::sync::Arc;
-use crate::broker::trace::event;
 use crate::broker::waiting::{block_for, suspend};
 use crate::broker::work::{Fate, Work, report};
 use crate::dispatch::DiscardReason;
@@ -22,6 +21,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::message::Keys;
 use crate::queue::{Arrival, Ticket};
 use crate::topology::Router;
+use crate::trace::event;
 
 type Outcome<T> = Result<Published, PublishError<T>>;
 

@@ -7,4 +7,4 @@ macro_rules! event {
     };
 }
 
-pub(super) use event;
+pub(crate) use event;

@@ -1,0 +1,156 @@
+use std::sync::Arc;
+use std::{fmt, thread};
+
+use lapin::tcp::{OwnedIdentity, OwnedTLSConfig};
+
+use super::cluster::Cluster;
+use super::status::Board;
+use super::worker::Worker;
+use super::{Bridge, Inbound, Outbound, declare};
+use crate::{Broker, Codec, Error, ErrorKind, Result, Topology};
+
+/// Sets up a [`Bridge`].
+#[must_use = "a builder does nothing until `start` is called"]
+pub struct BridgeBuilder {
+    urls: Vec<String>,
+    tls: OwnedTLSConfig,
+    topology: Option<Topology>,
+    outbound: Vec<Outbound>,
+    inbound: Vec<Inbound>,
+    tolerates_outage: bool,
+}
+
+impl BridgeBuilder {
+    pub(super) fn new(url: String) -> Self {
+        Self {
+            urls: vec![url],
+            tls: OwnedTLSConfig::default(),
+            topology: None,
+            outbound: Vec::new(),
+            inbound: Vec::new(),
+            tolerates_outage: false,
+        }
+    }
+
+    /// Adds another node of the same cluster. Nodes are tried in turn.
+    pub fn node(mut self, url: impl Into<String>) -> Self {
+        self.urls.push(url.into());
+        self
+    }
+
+    /// Trusts the certificates in this PEM text, beside the system's.
+    pub fn ca_certificate(mut self, pem: impl AsRef<[u8]>) -> Self {
+        let trusted = self.tls.cert_chain.get_or_insert_default();
+        trusted.extend([&String::from_utf8_lossy(pem.as_ref()), "\n"]);
+        self
+    }
+
+    /// Shows the nodes this certificate chain, with its unencrypted private key. Both are PEM text.
+    pub fn client_certificate(mut self, chain: impl AsRef<[u8]>, key: impl AsRef<[u8]>) -> Self {
+        let (pem, key) = (chain.as_ref().into(), key.as_ref().into());
+        self.tls.identity = Some(OwnedIdentity::PKCS8 { pem, key });
+        self
+    }
+
+    /// Declares these exchanges, queues and bindings on the cluster, at the start and after each lost
+    /// connection. The local broker is not told of them. See also [`Bridge::undeclared`].
+    pub fn declare(mut self, topology: Topology) -> Self {
+        self.topology = Some(topology);
+        self
+    }
+
+    /// Adds a link that sends messages to the cluster.
+    pub fn outbound(mut self, link: Outbound) -> Self {
+        self.outbound.push(link);
+        self
+    }
+
+    /// Adds a link that receives messages from the cluster.
+    pub fn inbound(mut self, link: Inbound) -> Self {
+        self.inbound.push(link);
+        self
+    }
+
+    /// Starts even if no node answers, and keeps trying. Outboxes fill meanwhile.
+    pub fn tolerate_outage(mut self) -> Self {
+        self.tolerates_outage = true;
+        self
+    }
+
+    /// Declares the links' local queues, connects, and returns once every link works.
+    ///
+    /// # Errors
+    /// No error holds a password. What had been declared on the cluster stays, and so do local queues
+    /// that hold messages; nothing more is routed to a new outbox.
+    /// - [`ErrorKind::Unreachable`] if no node answers.
+    /// - [`ErrorKind::AccessRefused`] for a wrong password, a missing permission or a certificate that
+    ///   is not trusted.
+    /// - [`ErrorKind::NotFound`] if a link's local exchange, remote exchange or remote queue is missing.
+    /// - [`ErrorKind::PreconditionFailed`] for an invalid URL or link, or if RabbitMQ refuses
+    ///   declarations; the text lists them all.
+    pub fn start<T: Send + Sync + 'static>(
+        self,
+        broker: &Broker<T>,
+        codec: impl Codec<T>,
+    ) -> Result<Bridge> {
+        let (bridge, started) = self.spawn(broker, Arc::new(codec))?;
+        started.recv().unwrap_or_else(worker_died).map(|()| bridge)
+    }
+
+    /// Like [`start`](Self::start), as a future for any runtime.
+    ///
+    /// # Errors
+    /// As [`start`](Self::start).
+    pub async fn start_async<T: Send + Sync + 'static>(
+        self,
+        broker: &Broker<T>,
+        codec: impl Codec<T>,
+    ) -> Result<Bridge> {
+        let (bridge, started) = self.spawn(broker, Arc::new(codec))?;
+        started.recv_async().await.unwrap_or_else(worker_died).map(|()| bridge)
+    }
+
+    fn spawn<T: Send + Sync + 'static>(
+        self,
+        broker: &Broker<T>,
+        codec: Arc<dyn Codec<T>>,
+    ) -> Result<(Bridge, flume::Receiver<Result<()>>)> {
+        let cluster = Cluster::new(&self.urls, self.tls)?;
+        let outboxes = Vec::from_iter(self.outbound.iter().map(Outbound::outbox_name));
+        let board = Arc::new(Board::new(broker, outboxes, self.inbound.len()));
+        let undeclared = self.topology.as_ref().map_or_else(Vec::new, declare::inexpressible);
+        let ((stop, stop_request), (report_start, started)) =
+            (flume::bounded(1), flume::bounded(1));
+        let (alive, ended) = flume::bounded(0);
+        let worker = Worker {
+            broker: broker.clone(),
+            codec,
+            board: Arc::clone(&board),
+            outbound: self.outbound,
+            inbound: self.inbound,
+            tolerates_outage: self.tolerates_outage,
+        };
+        let run = move || {
+            let _alive = alive;
+            worker.run(cluster, self.topology, &report_start, &stop_request);
+        };
+        thread::Builder::new().name("leveret-bridge".into()).spawn(run).map_err(|cause| {
+            Error::new(ErrorKind::Unreachable, format!("the bridge's thread cannot start: {cause}"))
+        })?;
+        Ok((Bridge { board, undeclared, stop: Some(stop), ended }, started))
+    }
+}
+
+fn worker_died(_: flume::RecvError) -> Result<()> {
+    Err(Error::new(ErrorKind::Closed, "the bridge ended before it had connected"))
+}
+
+/// The URLs hold passwords, so they are left out.
+impl fmt::Debug for BridgeBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("BridgeBuilder")
+            .field("outbound", &self.outbound)
+            .field("inbound", &self.inbound)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,74 @@
+//! From a remote queue to a local one.
+
+mod receiver;
+
+pub(super) use receiver::Receiver;
+
+use crate::{Binding, Broker, Error, ErrorKind, Exchange, Publisher, Queue, Result};
+
+/// A link on which a remote queue feeds a local one.
+///
+/// A message stays unacked on RabbitMQ until a local consumer settles it: an ack becomes a remote ack,
+/// and a rejection a remote rejection. So processes can share a queue, and one that crashes loses
+/// nothing. A message that does not decode is rejected.
+///
+/// The local queue is declared, transient, if it is missing. Limits, retries and dead letters are the
+/// remote queue's job, so it may have no length limit and no dead-letter exchange.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[must_use = "a link does nothing until it is given to a bridge"]
+pub struct Inbound {
+    remote: String,
+    local: String,
+    prefetch: u16,
+}
+
+impl Inbound {
+    /// A link from this remote queue to the local queue of the same name.
+    pub fn new(queue: impl Into<String>) -> Self {
+        let remote = queue.into();
+        Self { local: remote.clone(), remote, prefetch: 256 }
+    }
+
+    /// Feeds a local queue of another name.
+    pub fn to(mut self, queue: impl Into<String>) -> Self {
+        self.local = queue.into();
+        self
+    }
+
+    /// Holds at most this many unsettled messages; 256 by default, and at least 1. A lower number
+    /// shares slow work between processes more evenly.
+    pub fn prefetch(mut self, count: u16) -> Self {
+        self.prefetch = count.max(1);
+        self
+    }
+
+    /// The way into the local queue. It is an exchange that leads nowhere else, so that a message keeps
+    /// its key, and never meets an outbound link.
+    fn entrance<T: Send + Sync + 'static>(
+        &self,
+        broker: &Broker<T>,
+        outboxes: &[String],
+    ) -> Result<Publisher<T>> {
+        let unfit = |why| Error::precondition_failed(format!("queue {:?} {why}", self.local));
+        if outboxes.contains(&self.local) {
+            return Err(unfit("is an outbox, so messages would loop"));
+        }
+        if broker.check_queue(&self.local).is_err_and(|it| it.kind() == ErrorKind::NotFound) {
+            broker.declare_queue(Queue::new(&self.local).transient())?;
+        }
+        let topology = broker.topology();
+        let settings = topology.queue_settings(topology.queue_id(&self.local)?)?;
+        if settings.dead_letter_exchange().is_some() {
+            return Err(unfit(
+                "has a dead-letter exchange, so a rejected message would go two ways",
+            ));
+        }
+        if settings.max_length().or(settings.max_length_bytes()).is_some() {
+            return Err(unfit("has a length limit; the link's prefetch bounds it"));
+        }
+        let name = format!("bridge.in.{}", self.local);
+        broker.declare_exchange(Exchange::fanout(&name).transient())?;
+        broker.bind(Binding::new(&name, &self.local))?;
+        broker.publisher(&name)
+    }
+}

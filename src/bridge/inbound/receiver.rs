@@ -1,0 +1,192 @@
+//! An inbound link at work.
+
+use std::fmt;
+use std::sync::Arc;
+
+use futures_util::future::LocalBoxFuture;
+use futures_util::stream::{FuturesUnordered, StreamExt};
+use lapin::Channel;
+use lapin::message::Delivery;
+use lapin::options::BasicRejectOptions;
+use tokio::time::interval;
+
+use super::Inbound;
+use crate::bridge::failure::{connection_lost, explain};
+use crate::bridge::link::{Context, GLANCE, Link, Phase};
+use crate::bridge::remote::Purpose;
+use crate::bridge::status::Board;
+use crate::bridge::wire::{decode, short_string};
+use crate::{Broker, DiscardReason, Error, ErrorKind, Publisher, Receipt, Result, Settlement};
+
+pub(in crate::bridge) struct Receiver<T> {
+    link: Inbound,
+    entrance: Publisher<T>,
+    /// One for each unsettled message. Those of a lost channel stay, so that they are counted.
+    unsettled: FuturesUnordered<LocalBoxFuture<'static, ()>>,
+}
+
+impl<T: Send + Sync + 'static> Receiver<T> {
+    pub(in crate::bridge) fn new(
+        link: &Inbound,
+        broker: &Broker<T>,
+        outboxes: &[String],
+    ) -> Result<Self> {
+        let entrance = link.entrance(broker, outboxes)?;
+        Ok(Self { link: link.clone(), entrance, unsettled: FuturesUnordered::new() })
+    }
+
+    /// Fails if the local queue is gone.
+    fn accept(
+        &mut self,
+        delivery: &Delivery,
+        channel: &Channel,
+        context: &Context<T>,
+    ) -> Result<()> {
+        context.board.count(|status| status.received += 1);
+        let published = decode(delivery, &*context.codec).and_then(|message| {
+            let (message, receipt) = message.mandatory().with_receipt();
+            Ok(self.entrance.try_publish(message).map(|_| receipt)?)
+        });
+        let (channel, tag, board) =
+            (channel.clone(), delivery.delivery_tag, Arc::clone(&context.board));
+        match published {
+            Ok(receipt) => self.unsettled.push(Box::pin(settle(receipt, channel, tag, board))),
+            Err(error) if is_about_the_message(&error) => {
+                board.count(|status| status.undecodable += 1);
+                board.report(
+                    error.about(format_args!("{self}: {:?}", delivery.routing_key.as_str())),
+                );
+                self.unsettled
+                    .push(Box::pin(async move { _ = reject(&channel, tag, false).await }));
+            }
+            Err(error) => return Err(error),
+        }
+        Ok(())
+    }
+
+    async fn receive(
+        &mut self,
+        channel: &Channel,
+        mut consumer: lapin::Consumer,
+        context: &Context<T>,
+    ) -> Result<()> {
+        let (mut glance, mut is_cancelled) = (interval(GLANCE), false);
+        loop {
+            tokio::select! {
+                biased;
+                _ = glance.tick() => if !is_cancelled && context.has_reached(Phase::SettlingInbound) {
+                    is_cancelled = true;
+                    channel.basic_cancel(consumer.tag(), <_>::default()).await.map_err(explain)?;
+                },
+                Some(()) = self.unsettled.next() => {}
+                delivery = consumer.next() => match delivery {
+                    Some(delivery) => self.accept(&delivery.map_err(explain)?, channel, context)?,
+                    None if is_cancelled => return Ok(()),
+                    None if channel.status().connected() => {
+                        return Err(Error::new(ErrorKind::QueueDeleted, "RabbitMQ cancelled the consumer"));
+                    }
+                    None => return Err(connection_lost()),
+                },
+            }
+        }
+    }
+
+    /// Waits for the local consumers, for as long as there are any or they hold something.
+    async fn finish(&mut self, context: &Context<T>) {
+        let is_attended = || {
+            let stats = context.broker.queue_stats(&self.link.local);
+            stats.is_ok_and(|stats| stats.consumers() > 0 || stats.unacked() > 0)
+        };
+        loop {
+            let was_attended = is_attended();
+            match tokio::time::timeout(GLANCE, self.unsettled.next()).await {
+                Ok(None) => return,
+                Err(_) if !was_attended => return,
+                _ => {}
+            }
+        }
+    }
+}
+
+impl<T: Send + Sync + 'static> Link<T> for Receiver<T> {
+    type Session = (Channel, lapin::Consumer);
+
+    async fn open(&mut self, context: &Context<T>) -> Result<Self::Session> {
+        // RabbitMQ will send the messages of a lost channel again. Without this wait, each lost
+        // connection could add another prefetch to the local queue.
+        while self.unsettled.len() > usize::from(self.link.prefetch) {
+            self.unsettled.next().await;
+        }
+        // Taking messages only to return them would use up their delivery limit.
+        context.broker.queue_stats(&self.link.local)?;
+        let (queue, channel) =
+            (short_string(&self.link.remote)?, context.remote.channel(Purpose::Consuming).await?);
+        channel.basic_qos(self.link.prefetch, <_>::default()).await.map_err(explain)?;
+        let consumer =
+            channel.basic_consume(queue, "".into(), <_>::default(), <_>::default()).await;
+        Ok((channel, consumer.map_err(explain)?))
+    }
+
+    async fn run(
+        &mut self,
+        (channel, consumer): Self::Session,
+        context: &Context<T>,
+    ) -> Result<()> {
+        let outcome = self.receive(&channel, consumer, context).await;
+        if outcome.is_ok() {
+            self.finish(context).await;
+        }
+        // This returns whatever is unsettled to the remote queue.
+        let _ = channel.close(200, "OK".into()).await;
+        outcome
+    }
+
+    fn dispensable<'a>(&self, context: &'a Context<T>) -> impl Future<Output = ()> + use<'a, T> {
+        context.reach(Phase::SettlingInbound)
+    }
+}
+
+/// Passes a message's local fate on. If that fails, its channel is gone and RabbitMQ has requeued it.
+async fn settle(mut receipt: Receipt, channel: Channel, tag: u64, board: Arc<Board>) {
+    match receipt.wait_async().await {
+        Ok(fate) if fate.acked() > 0 => {
+            if channel.basic_ack(tag, <_>::default()).await.is_ok() {
+                board.count(|status| status.acked += 1);
+            }
+        }
+        Ok(fate) if was_given_up(&fate) => {
+            if reject(&channel, tag, false).await.is_ok() {
+                board.count(|status| status.rejected += 1);
+            }
+        }
+        Ok(_purged_or_deleted) => _ = reject(&channel, tag, true).await,
+        // The broker has closed, so the channel is about to.
+        Err(_) => {}
+    }
+}
+
+async fn reject(channel: &Channel, tag: u64, requeue: bool) -> lapin::Result<()> {
+    channel.basic_reject(tag, BasicRejectOptions { requeue }).await
+}
+
+fn was_given_up(fate: &Settlement) -> bool {
+    use DiscardReason::{DeliveryLimit, Expired, Rejected};
+    fate.dead_lettered() > 0
+        || fate
+            .discards()
+            .iter()
+            .any(|(reason, _)| matches!(reason, Rejected | Expired | DeliveryLimit))
+}
+
+fn is_about_the_message(error: &Error) -> bool {
+    matches!(
+        error.kind(),
+        ErrorKind::Codec | ErrorKind::LimitExceeded | ErrorKind::PreconditionFailed
+    )
+}
+
+impl<T> fmt::Display for Receiver<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "link from remote queue {:?}", self.link.remote)
+    }
+}

@@ -1,0 +1,121 @@
+//! From a local exchange to a remote one.
+
+mod flight;
+mod sender;
+
+pub(super) use sender::Sender;
+
+use crate::{
+    Binding, Broker, Consumer, ConsumerOptions, Destination, Headers, Overflow, Queue, Result,
+};
+
+/// It is part of the declaration that a store keeps, so it cannot change.
+const OUTBOX_LENGTH: u64 = 10_000;
+
+/// A link on which the messages that match a binding on a local exchange go to a remote exchange.
+///
+/// They wait in a local queue, the outbox, and each leaves it only when RabbitMQ confirms it. One that
+/// RabbitMQ nacks is sent again. One that reaches no remote queue, or can never be sent, is
+/// dead-lettered from the outbox, by default to the local queue `OUTBOX.refused`.
+///
+/// The default outbox is `bridge.out.LOCAL.to.REMOTE`. It is durable, and makes publishers
+/// [wait](Overflow::Wait) once it holds 10,000 messages.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[must_use = "a link does nothing until it is given to a bridge"]
+pub struct Outbound {
+    local: String,
+    remote: String,
+    keys: Vec<String>,
+    arguments: Headers,
+    outbox: Option<Queue>,
+    window: u16,
+    is_mandatory: bool,
+}
+
+impl Outbound {
+    /// A link for what `exchange` routes by `key`, to the remote exchange of the same name.
+    pub fn new(exchange: impl Into<String>, key: impl Into<String>) -> Self {
+        let local = exchange.into();
+        Self {
+            remote: local.clone(),
+            local,
+            keys: vec![key.into()],
+            arguments: Headers::new(),
+            outbox: None,
+            window: 256,
+            is_mandatory: true,
+        }
+    }
+
+    /// Adds another binding key. A message that matches several is sent once.
+    pub fn key(mut self, key: impl Into<String>) -> Self {
+        self.keys.push(key.into());
+        self
+    }
+
+    /// Gives the bindings these arguments, which a headers exchange matches on.
+    pub fn with_arguments(mut self, arguments: Headers) -> Self {
+        self.arguments = arguments;
+        self
+    }
+
+    /// Publishes to a remote exchange of another name; `""` is the default exchange.
+    pub fn to(mut self, exchange: impl Into<String>) -> Self {
+        self.remote = exchange.into();
+        self
+    }
+
+    /// Declares this queue as the outbox, for another name, limit or dead-letter exchange. The link
+    /// owns it, and removes any bindings to it but its own.
+    pub fn outbox(mut self, queue: Queue) -> Self {
+        self.outbox = Some(queue);
+        self
+    }
+
+    /// Has at most this many publishes unconfirmed; 256 by default, and at least 1.
+    pub fn window(mut self, count: u16) -> Self {
+        self.window = count.max(1);
+        self
+    }
+
+    /// Lets RabbitMQ drop a message that reaches no queue, for events that may have no subscriber.
+    pub fn allow_unroutable(mut self) -> Self {
+        self.is_mandatory = false;
+        self
+    }
+
+    pub(super) fn outbox_name(&self) -> String {
+        let default = || format!("bridge.out.{}.to.{}", self.local, self.remote);
+        self.outbox.as_ref().map_or_else(default, |queue| queue.name().into())
+    }
+
+    /// Routes to the outbox by this link's bindings, and by none that a store has from an earlier run.
+    pub(super) fn bind<T: Send + Sync + 'static>(&self, broker: &Broker<T>) -> Result<()> {
+        let outbox = self.outbox_name();
+        let binding = |key| {
+            Binding::new(&self.local, &outbox).key(key).with_arguments(self.arguments.clone())
+        };
+        let wanted = Vec::from_iter(self.keys.iter().map(binding));
+        wanted.iter().try_for_each(|binding| broker.bind(binding.clone()).map(drop))?;
+        let topology = broker.topology();
+        let mut stale =
+            topology.bindings_to(&Destination::Queue(outbox))?.filter(|it| !wanted.contains(it));
+        stale.try_for_each(|binding| broker.unbind(&binding).map(drop))
+    }
+
+    /// Declares the outbox, and becomes its only consumer.
+    fn claim_outbox<T: Send + Sync + 'static>(&self, broker: &Broker<T>) -> Result<Consumer<T>> {
+        broker.exchange_stats(&self.local)?;
+        let name = self.outbox_name();
+        let default = || Queue::new(&name).max_length(OUTBOX_LENGTH).overflow(Overflow::Wait);
+        let mut outbox = self.outbox.clone().unwrap_or_else(default);
+        if outbox.settings()?.dead_letter_exchange().is_none() {
+            let refused = format!("{name}.refused");
+            broker.declare_queue(Queue::new(&refused))?;
+            outbox = outbox.dead_letter_queue(refused);
+        }
+        broker.declare_queue(outbox)?;
+        let consumer = broker.consume_with(&name, ConsumerOptions::new().exclusive());
+        consumer.map_err(|error| error.about("each link needs an outbox of its own"))
+    }
+}

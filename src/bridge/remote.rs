@@ -1,0 +1,92 @@
+//! The connections that links share.
+//!
+//! lapin's own recovery is off: it returns to the same node, and a link has to know which of its
+//! messages were in flight in any case.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+use std::time::Duration;
+
+use lapin::{Channel, Connection};
+use tokio::sync::Mutex;
+
+use super::cluster::Cluster;
+use super::declare::declare;
+use super::failure::explain;
+use crate::{ErrorKind, Result, Topology};
+
+/// A node that is blocked or gone would never answer.
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(2);
+
+/// RabbitMQ blocks a connection that publishes, so acks need another if queues are to drain.
+#[derive(Clone, Copy)]
+pub(super) enum Purpose {
+    Publishing,
+    Consuming,
+}
+
+pub(super) struct Remote {
+    cluster: Cluster,
+    topology: Option<Topology>,
+    is_declared: Cell<bool>,
+    /// By purpose.
+    connections: [RefCell<Option<Rc<Connection>>>; 2],
+    /// Links that lose a connection together open the next one once.
+    connecting: Mutex<()>,
+}
+
+impl Remote {
+    pub(super) fn new(cluster: Cluster, topology: Option<Topology>) -> Self {
+        let (is_declared, connections, connecting) = Default::default();
+        Self { cluster, topology, is_declared, connections, connecting }
+    }
+
+    /// Declares the topology, unless that has been done since a connection was last lost.
+    pub(super) async fn declare(&self) -> Result<()> {
+        let Some(topology) = self.topology.as_ref().filter(|_| !self.is_declared.get()) else {
+            return Ok(());
+        };
+        let outcome = declare(&self.cluster, topology).await;
+        // A refusal is reported once, and must not keep the links down.
+        let was_refused = |error: &crate::Error| error.kind() == ErrorKind::PreconditionFailed;
+        self.is_declared.set(outcome.as_ref().err().is_none_or(was_refused));
+        outcome
+    }
+
+    pub(super) async fn connection(&self, purpose: Purpose) -> Result<Rc<Connection>> {
+        let (slot, _turn) = (&self.connections[purpose as usize], self.connecting.lock().await);
+        if let Some(connection) = slot.take() {
+            if connection.status().connected() {
+                slot.replace(Some(Rc::clone(&connection)));
+                return Ok(connection);
+            }
+            self.is_declared.set(false);
+        }
+        self.declare().await?;
+        let name = match purpose {
+            Purpose::Publishing => "publishing",
+            Purpose::Consuming => "consuming",
+        };
+        let connection = Rc::new(self.cluster.connect(name).await?);
+        slot.replace(Some(Rc::clone(&connection)));
+        Ok(connection)
+    }
+
+    pub(super) async fn channel(&self, purpose: Purpose) -> Result<Channel> {
+        self.connection(purpose).await?.create_channel().await.map_err(explain)
+    }
+
+    pub(super) fn is_blocked(&self) -> bool {
+        let connection = self.connections[Purpose::Publishing as usize].borrow();
+        connection.as_ref().is_some_and(|it| it.status().connected() && it.status().blocked())
+    }
+
+    pub(super) async fn close(&self) {
+        let connections = self.connections.iter().filter_map(RefCell::take);
+        futures_util::future::join_all(connections.map(async |it| close(&it).await)).await;
+    }
+}
+
+pub(super) async fn close(connection: &Connection) {
+    let _ = tokio::time::timeout(CLOSE_TIMEOUT, connection.close(200, "OK".into())).await;
+}

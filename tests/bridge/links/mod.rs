@@ -1,0 +1,1 @@
+//! Links to the node at `AMQP_URL`.

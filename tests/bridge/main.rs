@@ -1,0 +1,4 @@
+//! The bridge, against real RabbitMQ nodes.
+
+mod links;
+mod nodes;

@@ -1,0 +1,1 @@
+//! Tests that start nodes of their own.
