@@ -10,6 +10,7 @@ use tokio::runtime::Runtime;
 pub struct RabbitMq {
     pub connection: Connection,
     pub runtime: Runtime,
+    pub url: String,
 }
 
 impl RabbitMq {
@@ -23,7 +24,7 @@ impl RabbitMq {
         let connection = runtime
             .block_on(Connection::connect(&url, ConnectionProperties::default()))
             .context("cannot connect to the node at AMQP_URL")?;
-        Ok(Some(Self { connection, runtime }))
+        Ok(Some(Self { connection, runtime, url }))
     }
 
     pub fn close(self) -> Result<()> {
