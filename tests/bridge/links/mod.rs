@@ -1,1 +1,14 @@
 //! Links to the node at `AMQP_URL`.
+
+mod declaring;
+mod inbound;
+mod lifetime;
+mod mistakes;
+mod node;
+mod offline;
+mod outbound;
+mod pika;
+mod poison;
+mod recovery;
+mod round_trip;
+mod support;

@@ -1,0 +1,101 @@
+//! What needs no node.
+
+use std::time::Duration;
+
+use leveret::{
+    Bridge, BridgeBuilder, BridgeState, BridgeStatus, Broker, Error, ErrorKind, Inbound, Outbound,
+    Queue, RawCodec,
+};
+
+use super::support::*;
+
+fn refusal(broker: &Broker<String>, links: impl FnOnce(BridgeBuilder) -> BridgeBuilder) -> Error {
+    let (_held, url) = closed_port();
+    links(Bridge::builder(url)).start(broker, RawCodec).unwrap_err()
+}
+
+#[test]
+fn an_invalid_url_is_refused_without_showing_its_password() {
+    let (held, valid) = closed_port();
+    let address = held.local_addr().unwrap();
+    for url in [
+        String::new(),
+        format!("user:hunter2@{address}"),
+        format!("http://user:hunter2@{address}"),
+        format!("amqp://user:hunter2/x@{address}"),
+        format!("amqp://user:hunter2#x@{address}"),
+        format!("amqp://user:hunter2@{address}?heartbeat=often"),
+        "amqp://user:hunter2@127.0.0.1:99999".into(),
+        "amqp://user:hunter2".into(),
+    ] {
+        let builder = Bridge::builder(&valid).node(&url);
+        let error = builder.start(&Broker::<String>::new(), RawCodec).unwrap_err();
+        assert_error(&error, ErrorKind::PreconditionFailed, &["the URL of node 2 is invalid"]);
+        assert!(!format!("{error} {error:?}").contains("hunter2"), "{url}: {error}");
+    }
+}
+
+#[test]
+fn certificates_are_refused_with_a_plain_url() {
+    let error = refusal(&Broker::new(), |it| it.ca_certificate("any"));
+    assert_error(&error, ErrorKind::PreconditionFailed, &["amqps://"]);
+}
+
+#[test]
+fn every_unreachable_node_is_named() {
+    let [(first, url), (second, other)] = [closed_port(), closed_port()];
+    let builder = Bridge::builder(url).node(other);
+    let error = builder.start(&Broker::<String>::new(), RawCodec).unwrap_err();
+    let [first, second] = [first, second].map(|it| it.local_addr().unwrap().to_string());
+    assert_error(&error, ErrorKind::Unreachable, &[&first, &second]);
+    assert!(!format!("{error:?}").contains("hunter2"));
+}
+
+#[test]
+fn a_missing_local_exchange_is_named() {
+    let error = refusal(&Broker::new(), |it| it.outbound(Outbound::new("absent", "#")));
+    assert_error(&error, ErrorKind::NotFound, &["exchange", "absent"]);
+}
+
+#[test]
+fn a_local_queue_with_a_limit_or_dead_letters_is_unfit() {
+    for (queue, why) in [
+        (Queue::new("in").max_length(5), "length limit"),
+        (Queue::new("in").max_length_bytes(5), "length limit"),
+        (Queue::new("in").dead_letter_exchange("amq.direct"), "dead-letter exchange"),
+    ] {
+        let broker = Broker::builder().body_size(String::len).build().unwrap();
+        broker.declare_queue(queue).unwrap();
+        let error = refusal(&broker, |it| it.inbound(Inbound::new("remote").to("in")));
+        assert_error(&error, ErrorKind::PreconditionFailed, &["\"in\"", why]);
+    }
+}
+
+#[test]
+fn an_outbox_belongs_to_one_link() {
+    let feeding = |it: BridgeBuilder| it.outbound(outbound("a")).inbound(Inbound::new(OUTBOX));
+    assert_error(&refusal(&Broker::new(), feeding), ErrorKind::PreconditionFailed, &["loop"]);
+    let sharing = |it: BridgeBuilder| it.outbound(outbound("a")).outbound(outbound("b"));
+    assert_error(&refusal(&Broker::new(), sharing), ErrorKind::AccessRefused, &["of its own"]);
+}
+
+#[test]
+fn a_shutdown_in_an_outage_times_out_and_leaves_the_outbox_full() {
+    let ((_held, url), broker) = (closed_port(), Broker::new());
+    let builder = Bridge::builder(url).outbound(outbound("remote")).tolerate_outage();
+    let bridge = builder.start(&broker, RawCodec).unwrap();
+    publish_numbers(&broker, "key", 0..3);
+    assert_eq!(bridge.status().state(), BridgeState::Reconnecting);
+    assert!(!format!("{bridge:?}").contains("hunter2"));
+
+    let status = bridge.shutdown(Duration::from_millis(20));
+    assert_eq!((status.state(), status.unsent()), (BridgeState::Stopped, 3));
+    assert_eq!(status.last_error().unwrap().kind(), ErrorKind::Unreachable);
+    assert_eq!(bodies(&broker, OUTBOX), numbers(0..3));
+}
+
+#[test]
+fn the_public_types_cross_threads() {
+    fn shared<T: Send + Sync + 'static>() {}
+    shared::<(Bridge, BridgeBuilder, BridgeState, BridgeStatus, Inbound, Outbound)>();
+}
