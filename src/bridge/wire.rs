@@ -3,12 +3,15 @@
 use std::time::Duration;
 
 use lapin::BasicProperties;
+use lapin::protocol::basic::gen_properties;
 use lapin::types::{AMQPValue, DecimalValue, FieldTable, ShortString};
 
 use crate::codec::run_codec;
 use crate::{Array, Codec, Error, Headers, Message, Result, Table, Value};
 
 const PERSISTENT: u8 = 2;
+/// What a content header's frame holds beside the properties.
+const HEADER_FRAME_OVERHEAD: u64 = 20;
 
 /// A message as it is published.
 pub(super) struct Frames {
@@ -31,7 +34,12 @@ macro_rules! for_text_properties {
     };
 }
 
-pub(super) fn encode<T: 'static>(message: &Message<T>, codec: &dyn Codec<T>) -> Result<Frames> {
+/// Refuses whatever would cost the connection, which other links share.
+pub(super) fn encode<T: 'static>(
+    message: &Message<T>,
+    codec: &dyn Codec<T>,
+    frame_max: u32,
+) -> Result<Frames> {
     let mut properties = BasicProperties::default();
     macro_rules! copy {
         ($get:ident, $_set:ident, $_get:ident, $set:ident) => {
@@ -56,8 +64,25 @@ pub(super) fn encode<T: 'static>(message: &Message<T>, codec: &dyn Codec<T>) -> 
     if let Some(seconds) = message.timestamp() {
         properties = properties.with_timestamp(seconds);
     }
+    // The other properties together are smaller than the smallest frame.
+    if !message.headers().is_empty() {
+        check_fit(&properties, frame_max)?;
+    }
     let body = run_codec("encoded", || codec.encode(message.body()))?;
     Ok(Frames { key: short_string(message.key())?, properties, body })
+}
+
+/// A body is split over frames, but properties cannot be.
+fn check_fit(properties: &BasicProperties, frame_max: u32) -> Result<()> {
+    let unfit = |why| Error::precondition_failed(format!("AMQP cannot carry its headers: {why}"));
+    let written =
+        gen_properties(properties)(Vec::new().into()).map_err(|it| unfit(it.to_string()))?;
+    match written.position + HEADER_FRAME_OVERHEAD {
+        size if size <= frame_max.into() => Ok(()),
+        size => {
+            Err(unfit(format!("they need a frame of {size} bytes, and the limit is {frame_max}")))
+        }
+    }
 }
 
 pub(super) fn decode<T: 'static>(
@@ -117,8 +142,13 @@ fn field(value: &Value) -> Result<AMQPValue> {
         Value::I32(value) => AMQPValue::LongInt(value),
         Value::U32(value) => AMQPValue::LongUInt(value),
         Value::I64(value) => AMQPValue::LongLongInt(value),
-        Value::F32(value) => AMQPValue::Float(value),
-        Value::F64(value) => AMQPValue::Double(value),
+        Value::F32(value) if value.is_finite() => AMQPValue::Float(value),
+        Value::F64(value) if value.is_finite() => AMQPValue::Double(value),
+        // RabbitMQ would close the connection with an internal error.
+        Value::F32(_) | Value::F64(_) => {
+            let text = format!("RabbitMQ takes only finite floats, not {value}");
+            return Err(Error::precondition_failed(text));
+        }
         Value::Decimal(scale, value) => AMQPValue::DecimalValue(DecimalValue { scale, value }),
         Value::Str(ref text) => AMQPValue::LongString(text.as_str().into()),
         Value::Bytes(ref bytes) => AMQPValue::ByteArray(bytes.as_slice().into()),

@@ -42,33 +42,40 @@ impl Inbound {
         self
     }
 
-    /// The way into the local queue. It is an exchange that leads nowhere else, so that a message keeps
-    /// its key, and never meets an outbound link.
-    fn entrance<T: Send + Sync + 'static>(
+    fn declare_local_queue<T: Send + Sync + 'static>(
         &self,
         broker: &Broker<T>,
         outboxes: &[String],
-    ) -> Result<Publisher<T>> {
-        let unfit = |why| Error::precondition_failed(format!("queue {:?} {why}", self.local));
+    ) -> Result<()> {
         if outboxes.contains(&self.local) {
-            return Err(unfit("is an outbox, so messages would loop"));
+            return Err(self.unfit("is an outbox, so messages would loop"));
         }
         if broker.check_queue(&self.local).is_err_and(|it| it.kind() == ErrorKind::NotFound) {
             broker.declare_queue(Queue::new(&self.local).transient())?;
         }
+        Ok(())
+    }
+
+    /// The way into the local queue. It is an exchange that leads nowhere else, so that a message keeps
+    /// its key, and never meets an outbound link.
+    fn entrance<T: Send + Sync + 'static>(&self, broker: &Broker<T>) -> Result<Publisher<T>> {
         let topology = broker.topology();
         let settings = topology.queue_settings(topology.queue_id(&self.local)?)?;
         if settings.dead_letter_exchange().is_some() {
-            return Err(unfit(
-                "has a dead-letter exchange, so a rejected message would go two ways",
-            ));
+            return Err(
+                self.unfit("has a dead-letter exchange, so a rejected message would go two ways")
+            );
         }
         if settings.max_length().or(settings.max_length_bytes()).is_some() {
-            return Err(unfit("has a length limit; the link's prefetch bounds it"));
+            return Err(self.unfit("has a length limit; the link's prefetch bounds it"));
         }
         let name = format!("bridge.in.{}", self.local);
         broker.declare_exchange(Exchange::fanout(&name).transient())?;
         broker.bind(Binding::new(&name, &self.local))?;
         broker.publisher(&name)
+    }
+
+    fn unfit(&self, why: &str) -> Error {
+        Error::precondition_failed(format!("queue {:?} {why}", self.local))
     }
 }

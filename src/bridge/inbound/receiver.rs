@@ -31,7 +31,8 @@ impl<T: Send + Sync + 'static> Receiver<T> {
         broker: &Broker<T>,
         outboxes: &[String],
     ) -> Result<Self> {
-        let entrance = link.entrance(broker, outboxes)?;
+        link.declare_local_queue(broker, outboxes)?;
+        let entrance = link.entrance(broker)?;
         Ok(Self { link: link.clone(), entrance, unsettled: FuturesUnordered::new() })
     }
 
@@ -117,8 +118,9 @@ impl<T: Send + Sync + 'static> Link<T> for Receiver<T> {
         while self.unsettled.len() > usize::from(self.link.prefetch) {
             self.unsettled.next().await;
         }
-        // Taking messages only to return them would use up their delivery limit.
-        context.broker.queue_stats(&self.link.local)?;
+        // A local queue that was deleted has lost its binding, and taking messages only to return them
+        // would use up their delivery limit.
+        self.entrance = self.link.entrance(&context.broker)?;
         let (queue, channel) =
             (short_string(&self.link.remote)?, context.remote.channel(Purpose::Consuming).await?);
         channel.basic_qos(self.link.prefetch, <_>::default()).await.map_err(explain)?;

@@ -19,6 +19,8 @@ pub(in crate::bridge) struct Sender<T> {
     link: Outbound,
     exchange: ShortString,
     outbox: Consumer<T>,
+    /// As agreed for the connection in use.
+    frame_max: u32,
     /// How many messages go one at a time, to find the one for which RabbitMQ closed the channel.
     suspects: usize,
     /// After a nack, nothing more is sent until then.
@@ -32,6 +34,7 @@ impl<T: Send + Sync + 'static> Sender<T> {
             exchange: short_string(&link.remote)?,
             outbox: link.claim_outbox(broker)?,
             link: link.clone(),
+            frame_max: 0,
             suspects: 0,
             paused_until: None,
             pauses: Backoff::default(),
@@ -54,7 +57,7 @@ impl<T: Send + Sync + 'static> Sender<T> {
                 biased;
                 Some(landed) = flights.land() => self.settle(landed?, context)?,
                 batch = self.outbox.recv_batch_async(room), if may_send => for delivery in batch? {
-                    match encode(&delivery, &*context.codec) {
+                    match encode(&delivery, &*context.codec, self.frame_max) {
                         Ok(frames) => flights.launch(delivery, frames, channel, &self.exchange, options),
                         Err(error) => self.refuse(delivery, error, context)?,
                     }
@@ -112,7 +115,9 @@ impl<T: Send + Sync + 'static> Link<T> for Sender<T> {
 
     async fn open(&mut self, context: &Context<T>) -> Result<Channel> {
         context.broker.queue_stats(self.outbox.queue())?;
-        let channel = context.remote.channel(Purpose::Publishing).await?;
+        let connection = context.remote.connection(Purpose::Publishing).await?;
+        self.frame_max = connection.configuration().frame_max();
+        let channel = connection.create_channel().await.map_err(explain)?;
         if !self.exchange.is_empty() {
             let passive = ExchangeDeclareOptions { passive: true, ..<_>::default() };
             let (name, any_kind) = (self.exchange.clone(), lapin::ExchangeKind::Direct);
