@@ -67,10 +67,12 @@ fn every_refusal_is_listed_and_the_rest_is_declared() {
     topology.declare_queue(Queue::new(&quorum).argument("x-queue-type", "classic")).unwrap();
     topology.declare_queue(Queue::new(&fine)).unwrap();
     topology.bind(Binding::new(&plugin, &fine)).unwrap();
+    topology.bind(Binding::new("amq.headers", &fine).argument("n", f64::NAN)).unwrap();
 
     let error = bridge().declare(topology).start(&Broker::<String>::new(), RawCodec).unwrap_err();
     let phrases = [&plugin, "x-absent", &quorum, "x-queue-type", "'quorum'", &fine, "no exchange"];
     assert_error(&error, ErrorKind::PreconditionFailed, &phrases);
+    assert_error(&error, ErrorKind::PreconditionFailed, &["amq.headers", "finite"]);
     assert_eq!(node.ready(&fine), 0);
 }
 

@@ -60,14 +60,22 @@ fn closing_the_broker_stops_the_bridge_and_returns_what_is_unsettled() {
     assert_eq!(node.take_all(&queue), numbers(2..5));
 }
 
+/// Leaves out the one thread that lapin keeps for the whole process.
+#[cfg(target_os = "linux")]
+fn threads_and_sockets() -> (usize, usize) {
+    let list = |folder| std::fs::read_dir(folder).unwrap().flatten().map(|entry| entry.path());
+    let threads = list("/proc/self/task").flat_map(|it| std::fs::read_to_string(it.join("comm")));
+    let files = list("/proc/self/fd").flat_map(std::fs::read_link);
+    let sockets = files.filter(|file| file.to_string_lossy().starts_with("socket:"));
+    (threads.filter(|name| !name.starts_with("async-compat")).count(), sockets.count())
+}
+
 #[test]
 #[ignore = "needs AMQP_URL"]
 #[cfg(target_os = "linux")]
 fn no_thread_or_socket_outlives_a_bridge() {
     alone(|| {
-        let count = |folder| std::fs::read_dir(folder).unwrap().count();
-        let held = || (count("/proc/self/task"), count("/proc/self/fd"));
-        let before = held();
+        let before = threads_and_sockets();
         let endings: [fn(Bridge, &Broker<String>); 4] = [
             |bridge, _| drop(bridge),
             |bridge, _| drop(bridge.shutdown(PATIENCE)),
@@ -86,7 +94,7 @@ fn no_thread_or_socket_outlives_a_bridge() {
             receive(&broker, &queue, 1);
             end(bridge, &broker);
             drop((node, broker));
-            eventually(|| held() == before);
+            eventually(|| threads_and_sockets() == before);
         }
     });
 }

@@ -61,7 +61,7 @@ fn returns_are_told_apart_whatever_else_they_hold() {
             0 => message.with_header("CC", ["other"]).with_priority(0),
             1 => message.with_header("zero", -0.0).with_timestamp(0).persistent(),
             2 => message.with_expiration(10 * PATIENCE).with_content_type(""),
-            _ => message.with_header("nan", f64::NAN),
+            _ => message.with_header("bytes", vec![0xff_u8]),
         }
     });
 }

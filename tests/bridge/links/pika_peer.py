@@ -65,7 +65,8 @@ class WireProperties(pika.BasicProperties):
     wire = b""
 
     def encode(self) -> list[bytes]:
-        return [b"".join(super().encode()).replace(sized(b""), sized(self.wire), 1)]
+        flags, *values = super().encode()
+        return [flags, b"".join(values).replace(sized(b""), sized(self.wire), 1)]
 
     def decode(self, encoded: bytes, offset: int = 0) -> Self:
         self.wire = bytes(encoded[offset:])
@@ -105,8 +106,9 @@ def check(channel: BlockingChannel, queue: str, user: str) -> None:
 def main(verb: str, url: str, queue: str) -> None:
     parameters = pika.URLParameters(url)
     assert isinstance(parameters.credentials, pika.PlainCredentials)
+    user = str(parameters.credentials.username)
     with pika.BlockingConnection(parameters) as connection:
-        {"publish": publish, "check": check}[verb](connection.channel(), queue, parameters.credentials.username)
+        {"publish": publish, "check": check}[verb](connection.channel(), queue, user)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 //! A message that can never be sent is parked, and the rest flow.
 
-use leveret::{Broker, Error, ErrorKind, Message, Outbound, Value};
+use leveret::{Array, Broker, Error, ErrorKind, Message, Outbound, Value};
 
 use super::node::{Node, bridge};
 use super::support::*;
@@ -59,6 +59,24 @@ fn headers_larger_than_a_frame_are_parked() {
 
 #[test]
 #[ignore = "needs AMQP_URL"]
+fn headers_may_fill_the_negotiated_frame_to_its_last_byte() {
+    let (node, broker) = (Node::new(), Broker::new());
+    let queue = node.queue(|it| it);
+    let small_frames = leveret::Bridge::builder(format!("{}?frame_max=8192", url()));
+    let bridge = small_frames.outbound(outbound("")).start(&broker, Touchy).unwrap();
+    // The frame takes 8 bytes, the content header 14, the table 4, and the field's name and tag 7.
+    for (body, length) in [("over", 8192 - 32), ("fits", 8192 - 33)] {
+        let message = Message::new(&queue, body.into()).with_header("h", "x".repeat(length));
+        broker.publish(LOCAL, message).unwrap();
+    }
+    let status = bridge.shutdown(PATIENCE);
+    assert_error(status.last_error().unwrap(), ErrorKind::PreconditionFailed, &["8193", "8192"]);
+    assert_eq!(bodies(&broker, REFUSED), ["over"]);
+    assert_eq!(node.take_all(&queue), ["fits"]);
+}
+
+#[test]
+#[ignore = "needs AMQP_URL"]
 fn a_nul_in_a_key_or_a_header_name_is_parked() {
     for why in [park(|_| empty("a\0b")), park(|key| empty(key).with_header("a\0b", 1))] {
         assert_error(&why, ErrorKind::PreconditionFailed, &["AMQP cannot carry"]);
@@ -68,7 +86,7 @@ fn a_nul_in_a_key_or_a_header_name_is_parked() {
 #[test]
 #[ignore = "needs AMQP_URL"]
 fn a_float_that_is_not_finite_is_parked() {
-    for float in [Value::F64(f64::NAN), Value::F32(f32::INFINITY)] {
+    for float in [Value::F64(f64::NAN), Array::new([f32::INFINITY]).unwrap().into()] {
         let why = park(|key| empty(key).with_header("float", float));
         assert_error(&why, ErrorKind::PreconditionFailed, &["finite"]);
     }
