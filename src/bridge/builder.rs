@@ -14,6 +14,8 @@ use crate::{Broker, Codec, Error, ErrorKind, Result, Topology};
 pub struct BridgeBuilder {
     urls: Vec<String>,
     tls: OwnedTLSConfig,
+    /// The first thing wrong with the PEM texts, for `start` to report.
+    pem_error: Option<Error>,
     topology: Option<Topology>,
     outbound: Vec<Outbound>,
     inbound: Vec<Inbound>,
@@ -25,6 +27,7 @@ impl BridgeBuilder {
         Self {
             urls: vec![url],
             tls: OwnedTLSConfig::default(),
+            pem_error: None,
             topology: None,
             outbound: Vec::new(),
             inbound: Vec::new(),
@@ -40,6 +43,7 @@ impl BridgeBuilder {
 
     /// Trusts the certificates in this PEM text, beside the system's.
     pub fn ca_certificate(mut self, pem: impl AsRef<[u8]>) -> Self {
+        self.expect_pem("the CA certificate", pem.as_ref(), "CERTIFICATE");
         let trusted = self.tls.cert_chain.get_or_insert_default();
         trusted.extend([&String::from_utf8_lossy(pem.as_ref()), "\n"]);
         self
@@ -47,6 +51,8 @@ impl BridgeBuilder {
 
     /// Shows the nodes this certificate chain, with its unencrypted private key. Both are PEM text.
     pub fn client_certificate(mut self, chain: impl AsRef<[u8]>, key: impl AsRef<[u8]>) -> Self {
+        self.expect_pem("the client certificate", chain.as_ref(), "CERTIFICATE");
+        self.expect_pem("the client's key", key.as_ref(), "PRIVATE KEY");
         let (pem, key) = (chain.as_ref().into(), key.as_ref().into());
         self.tls.identity = Some(OwnedIdentity::PKCS8 { pem, key });
         self
@@ -86,8 +92,8 @@ impl BridgeBuilder {
     /// - [`ErrorKind::AccessRefused`] for a wrong password, a missing permission or a certificate that
     ///   is not trusted.
     /// - [`ErrorKind::NotFound`] if a link's local exchange, remote exchange or remote queue is missing.
-    /// - [`ErrorKind::PreconditionFailed`] for an invalid URL or link, or if RabbitMQ refuses
-    ///   declarations; the text lists them all.
+    /// - [`ErrorKind::PreconditionFailed`] for an invalid URL, PEM text or link, or if RabbitMQ
+    ///   refuses declarations; the text lists them all.
     pub fn start<T: Send + Sync + 'static>(
         self,
         broker: &Broker<T>,
@@ -110,12 +116,21 @@ impl BridgeBuilder {
         started.recv_async().await.unwrap_or_else(worker_died).map(|()| bridge)
     }
 
+    /// A PEM reader skips what it does not know, so a path given by mistake could go unnoticed.
+    fn expect_pem(&mut self, what: &str, text: &[u8], label: &str) {
+        if !String::from_utf8_lossy(text).contains(&format!("{label}-----")) {
+            let complaint = format!("{what} must be PEM text with a {label} section");
+            self.pem_error.get_or_insert(Error::precondition_failed(complaint));
+        }
+    }
+
     fn spawn<T: Send + Sync + 'static>(
         self,
         broker: &Broker<T>,
         codec: Arc<dyn Codec<T>>,
     ) -> Result<(Bridge, flume::Receiver<Result<()>>)> {
         let cluster = Cluster::new(&self.urls, self.tls)?;
+        self.pem_error.map_or(Ok(()), Err)?;
         let outboxes = Vec::from_iter(self.outbound.iter().map(Outbound::outbox_name));
         let board = Arc::new(Board::new(broker, outboxes, self.inbound.len()));
         let undeclared = self.topology.as_ref().map_or_else(Vec::new, declare::inexpressible);
