@@ -58,8 +58,8 @@ impl BridgeBuilder {
         self
     }
 
-    /// Declares these exchanges, queues and bindings on the cluster, at the start and after each lost
-    /// connection. The local broker is not told of them. See also [`Bridge::undeclared`].
+    /// Declares these exchanges, queues and bindings on the cluster, at the start and whenever a link
+    /// has failed. It replaces any earlier topology, and the local broker is not told of it. See also [`Bridge::undeclared`].
     pub fn declare(mut self, topology: Topology) -> Self {
         self.topology = Some(topology);
         self
@@ -83,7 +83,7 @@ impl BridgeBuilder {
         self
     }
 
-    /// Declares the links' local queues, connects, and returns once every link works.
+    /// Declares the links' local queues, connects, and returns once every link has found its ends.
     ///
     /// # Errors
     /// No error holds a password. What had been declared on the cluster stays, and so do local queues
@@ -131,6 +131,12 @@ impl BridgeBuilder {
     ) -> Result<(Bridge, flume::Receiver<Result<()>>)> {
         let cluster = Cluster::new(&self.urls, self.tls)?;
         self.pem_error.map_or(Ok(()), Err)?;
+        if let Some(remote) = &self.topology {
+            let local = broker.topology();
+            self.inbound
+                .iter()
+                .try_for_each(|it| it.check_not_bound_twice(&local, remote, &self.outbound))?;
+        }
         let outboxes = Vec::from_iter(self.outbound.iter().map(Outbound::outbox_name));
         let board = Arc::new(Board::new(broker, outboxes, self.inbound.len()));
         let undeclared = self.topology.as_ref().map_or_else(Vec::new, declare::inexpressible);

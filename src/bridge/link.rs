@@ -70,6 +70,7 @@ pub(super) async fn supervise<T, L: Link<T>>(
             let Err(error) = link.run(session, context).await else { return };
             board.note(|notes| notes.links_down += 1);
             board.report(error.about(&link));
+            context.remote.doubt_declarations();
             backoff.forgive(opened.elapsed());
         }
         let dispensable = link.dispensable(context);

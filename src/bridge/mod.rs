@@ -83,7 +83,7 @@ impl Bridge {
     ///
     /// It gives up waiting after `timeout`. Unsettled messages then return to their remote queues, and
     /// [unsent](BridgeStatus::unsent) ones stay in their outboxes. Dropping a bridge does the same,
-    /// with a timeout of one second.
+    /// with a timeout of one second, and blocks meanwhile.
     pub fn shutdown(mut self, timeout: Duration) -> BridgeStatus {
         self.ask_to_stop(timeout);
         let _ = self.ended.recv();

@@ -41,7 +41,7 @@ impl Remote {
         Self { cluster, topology, is_declared, connections, connecting }
     }
 
-    /// Declares the topology, unless that has been done since a connection was last lost.
+    /// Declares the topology, unless that has been done since a link last failed.
     pub(super) async fn declare(&self) -> Result<()> {
         let Some(topology) = self.topology.as_ref().filter(|_| !self.is_declared.get()) else {
             return Ok(());
@@ -53,16 +53,17 @@ impl Remote {
         outcome
     }
 
+    /// After a link has failed: what it needs may have been deleted, or lost with a node.
+    pub(super) fn doubt_declarations(&self) {
+        self.is_declared.set(false);
+    }
+
     pub(super) async fn connection(&self, purpose: Purpose) -> Result<Rc<Connection>> {
         let (slot, _turn) = (&self.connections[purpose as usize], self.connecting.lock().await);
-        if let Some(connection) = slot.take() {
-            if connection.status().connected() {
-                slot.replace(Some(Rc::clone(&connection)));
-                return Ok(connection);
-            }
-            self.is_declared.set(false);
-        }
         self.declare().await?;
+        if let Some(connection) = slot.borrow().as_ref().filter(|it| it.status().connected()) {
+            return Ok(Rc::clone(connection));
+        }
         let name = match purpose {
             Purpose::Publishing => "publishing",
             Purpose::Consuming => "consuming",

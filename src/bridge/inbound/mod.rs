@@ -4,7 +4,10 @@ mod receiver;
 
 pub(super) use receiver::Receiver;
 
-use crate::{Binding, Broker, Error, ErrorKind, Exchange, Publisher, Queue, Result};
+use super::Outbound;
+use crate::{
+    Binding, Broker, Destination, Error, ErrorKind, Exchange, Publisher, Queue, Result, Topology,
+};
 
 /// A link on which a remote queue feeds a local one.
 ///
@@ -13,7 +16,7 @@ use crate::{Binding, Broker, Error, ErrorKind, Exchange, Publisher, Queue, Resul
 /// nothing. A message that does not decode is rejected.
 ///
 /// The local queue is declared, transient, if it is missing. Limits, retries and dead letters are the
-/// remote queue's job, so it may have no length limit and no dead-letter exchange.
+/// remote queue's job, so it may have no length limit or dead-letter exchange, and not delete itself.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use = "a link does nothing until it is given to a bridge"]
 pub struct Inbound {
@@ -69,10 +72,38 @@ impl Inbound {
         if settings.max_length().or(settings.max_length_bytes()).is_some() {
             return Err(self.unfit("has a length limit; the link's prefetch bounds it"));
         }
+        if settings.expires().is_some()
+            || topology.queue(topology.queue_id(&self.local)?)?.is_auto_delete()
+        {
+            return Err(self.unfit("may delete itself, and its messages with it"));
+        }
         let name = format!("bridge.in.{}", self.local);
         broker.declare_exchange(Exchange::fanout(&name).transient())?;
         broker.bind(Binding::new(&name, &self.local))?;
         broker.publisher(&name)
+    }
+
+    /// Refuses a binding that is in force on both sides, as it is when a program has gained a bridge
+    /// and kept its declarations.
+    pub(super) fn check_not_bound_twice(
+        &self,
+        local: &Topology,
+        remote: &Topology,
+        outbound: &[Outbound],
+    ) -> Result<()> {
+        let bindings = |side: &Topology, queue: &String| {
+            Vec::from_iter(
+                side.bindings_to(&Destination::Queue(queue.clone())).into_iter().flatten(),
+            )
+        };
+        let (here, there) = (bindings(local, &self.local), bindings(remote, &self.remote));
+        let is_repeated = |here: &&Binding| {
+            there.iter().any(|there| outbound.iter().any(|link| link.carries(here, there)))
+        };
+        here.iter().find(is_repeated).map_or(Ok(()), |binding| {
+            Err(self
+                .unfit(&format!("would get each message twice: {binding} is also on the cluster")))
+        })
     }
 
     fn unfit(&self, why: &str) -> Error {

@@ -18,9 +18,12 @@ use crate::bridge::status::Board;
 use crate::bridge::wire::{decode, short_string};
 use crate::{Broker, DiscardReason, Error, ErrorKind, Publisher, Receipt, Result, Settlement};
 
-pub(in crate::bridge) struct Receiver<T> {
+pub(in crate::bridge) struct Receiver<T: Send + Sync + 'static> {
     link: Inbound,
+    broker: Broker<T>,
     entrance: Publisher<T>,
+    /// How many messages it has put in the local queue.
+    fed: u64,
     /// One for each unsettled message. Those of a lost channel stay, so that they are counted.
     unsettled: FuturesUnordered<LocalBoxFuture<'static, ()>>,
 }
@@ -33,7 +36,13 @@ impl<T: Send + Sync + 'static> Receiver<T> {
     ) -> Result<Self> {
         link.declare_local_queue(broker, outboxes)?;
         let entrance = link.entrance(broker)?;
-        Ok(Self { link: link.clone(), entrance, unsettled: FuturesUnordered::new() })
+        Ok(Self {
+            link: link.clone(),
+            broker: broker.clone(),
+            entrance,
+            fed: 0,
+            unsettled: FuturesUnordered::new(),
+        })
     }
 
     /// Fails if the local queue is gone.
@@ -51,7 +60,10 @@ impl<T: Send + Sync + 'static> Receiver<T> {
         let (channel, tag, board) =
             (channel.clone(), delivery.delivery_tag, Arc::clone(&context.board));
         match published {
-            Ok(receipt) => self.unsettled.push(Box::pin(settle(receipt, channel, tag, board))),
+            Ok(receipt) => {
+                self.fed += 1;
+                self.unsettled.push(Box::pin(settle(receipt, channel, tag, board)));
+            }
             Err(error) if is_about_the_message(&error) => {
                 board.count(|status| status.undecodable += 1);
                 board.report(
@@ -187,7 +199,18 @@ fn is_about_the_message(error: &Error) -> bool {
     )
 }
 
-impl<T> fmt::Display for Receiver<T> {
+/// RabbitMQ takes back all that is unsettled, so the copies that wait here would be handled twice. They
+/// stay only if they may be mixed with someone else's messages.
+impl<T: Send + Sync + 'static> Drop for Receiver<T> {
+    fn drop(&mut self) {
+        let stats = self.broker.queue_stats(&self.link.local);
+        if stats.is_ok_and(|stats| stats.ready() > 0 && stats.published() == self.fed) {
+            let _ = self.broker.purge(&self.link.local);
+        }
+    }
+}
+
+impl<T: Send + Sync + 'static> fmt::Display for Receiver<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "link from remote queue {:?}", self.link.remote)
     }

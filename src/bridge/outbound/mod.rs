@@ -6,7 +6,8 @@ mod sender;
 pub(super) use sender::Sender;
 
 use crate::{
-    Binding, Broker, Consumer, ConsumerOptions, Destination, Headers, Overflow, Queue, Result,
+    Binding, Broker, Consumer, ConsumerOptions, Destination, Error, Headers, Overflow, Queue,
+    Result,
 };
 
 /// It is part of the declaration that a store keeps, so it cannot change.
@@ -65,8 +66,8 @@ impl Outbound {
         self
     }
 
-    /// Declares this queue as the outbox, for another name, limit or dead-letter exchange. The link
-    /// owns it, and removes any bindings to it but its own.
+    /// Declares this queue as the outbox, for another name, limit or dead-letter exchange. At its
+    /// limit publishers wait, unless it names another [`Overflow`]. The link owns it, and removes any bindings to it but its own.
     pub fn outbox(mut self, queue: Queue) -> Self {
         self.outbox = Some(queue);
         self
@@ -89,6 +90,12 @@ impl Outbound {
         self.outbox.as_ref().map_or_else(default, |queue| queue.name().into())
     }
 
+    /// Whether what the local binding `here` matches goes through this link to the remote one `there`.
+    pub(super) fn carries(&self, here: &Binding, there: &Binding) -> bool {
+        (here.source(), there.source()) == (&self.local, &self.remote)
+            && (here.binding_key(), here.arguments()) == (there.binding_key(), there.arguments())
+    }
+
     /// Routes to the outbox by this link's bindings, and by none that a store has from an earlier run.
     pub(super) fn bind<T: Send + Sync + 'static>(&self, broker: &Broker<T>) -> Result<()> {
         let outbox = self.outbox_name();
@@ -109,7 +116,17 @@ impl Outbound {
         let name = self.outbox_name();
         let default = || Queue::new(&name).max_length(OUTBOX_LENGTH).overflow(Overflow::Wait);
         let mut outbox = self.outbox.clone().unwrap_or_else(default);
-        if outbox.settings()?.dead_letter_exchange().is_none() {
+        let settings = outbox.settings()?;
+        if settings.dead_letter_exchange() == Some(&self.local) {
+            let text =
+                format!("outbox {name:?} dead-letters to {:?}, which leads back to it", self.local);
+            return Err(Error::precondition_failed(text));
+        }
+        let is_limited = settings.max_length().or(settings.max_length_bytes()).is_some();
+        if is_limited && outbox.arguments().get("x-overflow").is_none() {
+            outbox = outbox.overflow(Overflow::Wait);
+        }
+        if settings.dead_letter_exchange().is_none() {
             let refused = format!("{name}.refused");
             broker.declare_queue(Queue::new(&refused))?;
             outbox = outbox.dead_letter_queue(refused);

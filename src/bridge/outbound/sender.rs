@@ -21,7 +21,7 @@ pub(in crate::bridge) struct Sender<T> {
     outbox: Consumer<T>,
     /// As agreed for the connection in use.
     frame_max: u32,
-    /// How many messages go one at a time, to find the one for which RabbitMQ closed the channel.
+    /// How many messages go one at a time: after a nack, or to find the one that closed the channel.
     suspects: usize,
     /// After a nack, nothing more is sent until then.
     paused_until: Option<Instant>,
@@ -59,7 +59,11 @@ impl<T: Send + Sync + 'static> Sender<T> {
                 batch = self.outbox.recv_batch_async(room), if may_send => for delivery in batch? {
                     match encode(&delivery, &*context.codec, self.frame_max) {
                         Ok(frames) => flights.launch(delivery, frames, channel, &self.exchange, options),
-                        Err(error) => self.refuse(delivery, error, context)?,
+                        Err(error) => {
+                            self.refuse(delivery, error, context)?;
+                            // Its dead letter may come straight back, and other links share the thread.
+                            tokio::task::yield_now().await;
+                        }
                     }
                 },
                 now = glance.tick() => {
@@ -88,6 +92,8 @@ impl<T: Send + Sync + 'static> Sender<T> {
                 delivery.ack()
             }
             Answer::Nacked => {
+                // Each try gives the queues that are not full another copy.
+                self.suspects = self.suspects.max(1);
                 self.paused_until.get_or_insert_with(|| Instant::now() + self.pauses.next_pause());
                 context.board.count(|status| status.retried += 1);
                 let text =
@@ -171,7 +177,7 @@ fn is_finished<T: Send + Sync + 'static>(outbox: &str, context: &Context<T>) -> 
 /// one message was sent, and not for the others.
 fn is_about_one_message(error: &Error) -> bool {
     match error.kind() {
-        ErrorKind::PreconditionFailed | ErrorKind::Malformed => true,
+        ErrorKind::PreconditionFailed => true,
         ErrorKind::AccessRefused => error.to_string().contains("access to topic"),
         _ => false,
     }

@@ -63,6 +63,8 @@ fn a_local_queue_with_a_limit_or_dead_letters_is_unfit() {
         (Queue::new("in").max_length(5), "length limit"),
         (Queue::new("in").max_length_bytes(5), "length limit"),
         (Queue::new("in").dead_letter_exchange("amq.direct"), "dead-letter exchange"),
+        (Queue::new("in").auto_delete(), "delete itself"),
+        (Queue::new("in").expires(PATIENCE), "delete itself"),
     ] {
         let broker = Broker::builder().body_size(String::len).build().unwrap();
         broker.declare_queue(queue).unwrap();
@@ -98,4 +100,33 @@ fn a_shutdown_in_an_outage_times_out_and_leaves_the_outbox_full() {
 fn the_public_types_cross_threads() {
     fn shared<T: Send + Sync + 'static>() {}
     shared::<(Bridge, BridgeBuilder, BridgeState, BridgeStatus, Inbound, Outbound)>();
+}
+
+#[test]
+fn a_queue_may_not_be_bound_on_both_sides() {
+    let topology = topic_to(Queue::new("orders"), "order.#");
+    let broker = Broker::with_topology(topology.clone()).unwrap();
+    let both = |it: BridgeBuilder| {
+        let link = leveret::Outbound::new("orders", "#");
+        it.declare(topology).outbound(link).inbound(Inbound::new("orders"))
+    };
+    assert_error(&refusal(&broker, both), ErrorKind::PreconditionFailed, &["twice", "order.#"]);
+}
+
+#[test]
+fn an_outbox_may_not_dead_letter_to_its_own_source() {
+    let link = outbound("remote").outbox(Queue::new(OUTBOX).dead_letter_exchange(LOCAL));
+    let error = refusal(&Broker::new(), |it| it.outbound(link));
+    assert_error(&error, ErrorKind::PreconditionFailed, &["leads back"]);
+}
+
+#[test]
+fn an_outbox_with_a_limit_makes_publishers_wait() {
+    let ((_held, url), broker) = (closed_port(), Broker::new());
+    let link = outbound("remote").outbox(Queue::new(OUTBOX).max_length(2));
+    let _bridge =
+        Bridge::builder(url).outbound(link).tolerate_outage().start(&broker, RawCodec).unwrap();
+    publish_numbers(&broker, "key", 0..2);
+    let third = broker.try_publish(LOCAL, leveret::Message::new("key", String::new()));
+    assert_eq!(third.unwrap_err().kind(), ErrorKind::WouldBlock);
 }

@@ -87,3 +87,29 @@ fn an_outbox_that_filled_in_an_outage_is_sent_after_the_broker_reopens() {
     }
     assert_eq!(node.take_all(&queue), numbers(0..100));
 }
+
+#[test]
+#[ignore = "needs AMQP_URL"]
+fn a_deleted_remote_queue_of_the_topology_is_declared_again() {
+    let (node, broker) = (Node::new(), Broker::<String>::new());
+    let name = node.name();
+    let builder = bridge().declare(topic_to(Queue::new(&name), "#")).inbound(Inbound::new(&name));
+    let bridge = builder.start(&broker, RawCodec).unwrap();
+    node.delete(&name).unwrap();
+    eventually(|| bridge.status().reconnects() > 0);
+    node.fill(&name, ["back"]);
+    assert_eq!(receive(&broker, &name, 1), ["back"]);
+}
+
+#[test]
+#[ignore = "needs AMQP_URL"]
+fn messages_that_return_to_the_cluster_at_a_shutdown_leave_no_local_copy() {
+    let (node, broker) = (Node::new(), Broker::<String>::new());
+    let queue = node.queue(|it| it);
+    node.fill(&queue, numbers(0..5));
+    let bridge = bridge().inbound(Inbound::new(&queue)).start(&broker, RawCodec).unwrap();
+    eventually(|| bodies(&broker, &queue).len() == 5);
+    bridge.shutdown(PATIENCE);
+    node.await_ready(&queue, 5);
+    assert_eq!(bodies(&broker, &queue), numbers(0..0));
+}
