@@ -7,11 +7,11 @@ use super::publish::Parcel;
 use super::scope::ConnectionId;
 use super::shared::Shared;
 use super::stats::QueueStats;
-use super::sync::{Arc, Mutex, Weak};
+use super::sync::{Arc, Mutex, MutexGuard, Weak};
 use super::work::{Fate, Work};
 use crate::dispatch::Discards;
 use crate::message::Message;
-use crate::queue::{Effects, QueueState, Quiet, Time};
+use crate::queue::{Arrival, Effects, QueueState, Quiet, Time};
 use crate::topology::{Overflow, Queue, QueueId, QueueSettings};
 
 pub(super) type State<T> = QueueState<Parcel<T>>;
@@ -137,6 +137,13 @@ impl<T> QueueCell<T> {
         command(inner.state.quiet().filter(|_| inner.drains.is_empty())?)
     }
 
+    /// Locks the queue, if it is quiet and has room. Unless it `may_block`, only if that takes no wait.
+    #[inline(always)]
+    pub(super) fn vacancy(&self, arrival: Arrival, may_block: bool) -> Option<Vacancy<'_, T>> {
+        let inner = if may_block { self.inner.lock() } else { self.inner.try_lock()? };
+        (inner.drains.is_empty() && inner.state.takes_quietly(arrival)).then_some(Vacancy(inner))
+    }
+
     /// Whether a store holds this queue's copy of a message.
     pub(super) fn is_stored(&self, _message: &Message<T>) -> bool {
         #[cfg(feature = "durable")]
@@ -216,6 +223,16 @@ impl<T> QueueCell<T> {
         if let Some(setting) = self.inner.lock().alarm.take() {
             self.clock.cancel(setting);
         }
+    }
+}
+
+/// A locked queue that is sure to take one message.
+pub(super) struct Vacancy<'a, T>(MutexGuard<'a, Inner<T>>);
+
+impl<T> Vacancy<'_, T> {
+    #[inline(always)]
+    pub(super) fn fill(mut self, parcel: Parcel<T>, arrival: Arrival) {
+        self.0.state.push_quietly(parcel, arrival);
     }
 }
 

@@ -34,6 +34,16 @@ impl<T> ChannelScope<T> {
         if self.closed.load(Ordering::SeqCst) { Err(closed("channel")) } else { Ok(()) }
     }
 
+    /// Whether it is open, and may do anything.
+    #[inline]
+    pub(super) fn is_unrestricted(&self) -> bool {
+        #[cfg(feature = "policies")]
+        if self.permissions.is_some() {
+            return false;
+        }
+        !self.closed.load(Ordering::SeqCst)
+    }
+
     /// Notes a queue in which the channel is about to hold something.
     pub(super) fn enrol(&self, cell: &Arc<QueueCell<T>>) {
         self.queues.lock().add(cell);

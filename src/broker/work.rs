@@ -157,7 +157,16 @@ fn announce<T>(mut ended: Vec<Ended<T>>, broker: &Shared<T>) {
     }
 }
 
-pub(super) fn report<T>(message: &Message<T>, fate: Fate, queue: Option<&str>, broker: &Shared<T>) {
+impl<T> Shared<T> {
+    /// The caller holds no lock.
+    pub(super) fn discard_unroutable(&self, parcel: Parcel<T>) {
+        let fate = Fate::Discarded(DiscardReason::Unroutable);
+        self.discards.count(DiscardReason::Unroutable);
+        report(&parcel.conclude(fate), fate, None, self);
+    }
+}
+
+fn report<T>(message: &Message<T>, fate: Fate, queue: Option<&str>, broker: &Shared<T>) {
     if fate == Fate::DeadLettered {
         event!(DEBUG, queue, key = message.key(), "dead-lettered");
     }

@@ -1,6 +1,6 @@
 use std::hash::Hash;
 
-use super::{Gist, gist};
+use super::text::{Gist, gist, quarters};
 
 /// Randomly seeded hash functions, so that no input can be built to collide.
 #[derive(Clone, Debug)]
@@ -23,16 +23,24 @@ impl Seed {
         self.general.hash_one(value) as u32
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn hash_text(&self, text: &[u8]) -> u32 {
-        let Some(last) = text.last_chunk::<16>().filter(|_| text.len() > 16) else {
-            return self.hash_gists(gist(text), [text.len() as u64, 0]);
-        };
+        match quarters(text) {
+            Some(all) => {
+                spread(all.into_iter().fold(text.len() as u64, |state, it| self.mix(it, state)))
+            }
+            None if text.len() <= 16 => self.hash_gists(gist(text), [text.len() as u64, 0]),
+            None => self.hash_long_text(text),
+        }
+    }
+
+    #[inline(never)]
+    fn hash_long_text(&self, text: &[u8]) -> u32 {
         let mut state = text.len() as u64;
         for chunk in text[..text.len() - 1].as_chunks::<16>().0 {
             state = self.mix(gist(chunk), state);
         }
-        spread(self.mix(gist(last), state))
+        spread(self.mix(gist(&text[text.len() - 16..]), state))
     }
 
     #[inline]

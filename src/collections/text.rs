@@ -21,11 +21,33 @@ pub(crate) fn gist(text: &[u8]) -> Gist {
     }
 }
 
+/// Four chunks that cover text of 17 to 64 bytes. They overlap as much as they must, so that keys of
+/// mixed lengths cost no mispredicted branch.
+#[inline(always)]
+pub(crate) fn quarters(text: &[u8]) -> Option<[Gist; 4]> {
+    let last = text.len().checked_sub(16).filter(|last| (1..=48).contains(last))?;
+    let read = |at: usize| {
+        let chunk = text[at.min(last)..].first_chunk().map_or(0, |&it| u128::from_le_bytes(it));
+        [chunk as u64, (chunk >> 64) as u64]
+    };
+    Some([read(0), read(16), read(32), read(last)])
+}
+
 /// `a == b`, for text that is usually short and usually equal.
 #[inline(always)]
 pub(crate) fn same_text(a: &str, b: &str) -> bool {
     let (a, b) = (a.as_bytes(), b.as_bytes());
-    a.len() == b.len() && if a.len() <= 16 { gist(a) == gist(b) } else { a == b }
+    if a.len() != b.len() {
+        return false;
+    }
+    match (quarters(a), quarters(b)) {
+        (Some(a), Some(b)) => {
+            let differences = a.as_flattened().iter().zip(b.as_flattened());
+            differences.fold(0, |any, (a, b)| any | (a ^ b)) == 0
+        }
+        _ if a.len() <= 16 => gist(a) == gist(b),
+        _ => a == b,
+    }
 }
 
 #[cfg(test)]
@@ -34,7 +56,7 @@ mod tests {
 
     #[test]
     fn a_change_to_any_byte_is_seen() {
-        for len in 0..40 {
+        for len in 0..80 {
             let text = "a".repeat(len);
             assert!(same_text(&text, &text.clone()));
             for at in 0..len {

@@ -2,14 +2,16 @@ use super::keys::CC;
 use super::properties::Properties;
 use super::{BCC, Headers, Keys, Message, Text, Value};
 
+pub(crate) type ExchangeName = Text<16>;
+
 /// All of a message but its body.
 ///
 /// The inline sizes keep a message with a pointer-sized body within 120 bytes, the largest request
 /// that glibc serves from its fast bins.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Envelope {
-    pub(super) key: Text<48>,
-    pub(super) exchange: Text<16>,
+    pub(super) key: Text<56>,
+    pub(super) exchange: ExchangeName,
     pub(super) extras: Option<Box<Extras>>,
 }
 
@@ -38,15 +40,20 @@ pub(crate) struct History {
     pub(crate) is_restored: bool,
 }
 
+impl Extras {
+    #[inline(never)]
+    fn begin_history(&mut self) {
+        self.history = History { bcc: self.headers.remove(BCC), ..History::default() };
+    }
+}
+
 impl<T> Message<T> {
     /// Makes this the message that consumers of a publish to `exchange` see.
     #[inline]
-    pub(crate) fn mark_published(&mut self, exchange: &str) {
+    pub(crate) fn mark_published(&mut self, exchange: ExchangeName) {
         self.edit(|envelope| {
-            envelope.exchange = exchange.into();
-            if let Some(extras) = &mut envelope.extras {
-                extras.history = History { bcc: extras.headers.remove(BCC), ..History::default() };
-            }
+            envelope.exchange = exchange;
+            envelope.extras.as_deref_mut().into_iter().for_each(Extras::begin_history);
         });
     }
 

@@ -1,5 +1,6 @@
 use std::fmt;
-use std::sync::Arc;
+
+use triomphe::Arc;
 
 use super::envelope::{Envelope, Extras};
 use super::{Headers, Value};
@@ -7,7 +8,7 @@ use super::{Headers, Value};
 /// A routing key, headers, AMQP's basic properties and a body of any type.
 ///
 /// A message is a cheap handle: clones, and the copies in several queues, share one body, which is
-/// never cloned. With a key of up to 48 bytes and nothing else set, it is one allocation.
+/// never cloned. With a key of up to 56 bytes and nothing else set, it is one allocation.
 ///
 /// ```
 /// use leveret::Message;
@@ -99,6 +100,12 @@ impl<T> Message<T> {
         }
     }
 
+    /// Whether it has no header and no property.
+    #[inline]
+    pub(crate) fn is_bare(&self) -> bool {
+        self.extras().is_none()
+    }
+
     #[inline]
     pub(super) fn extras(&self) -> Option<&Extras> {
         self.0.envelope.extras.as_deref()
@@ -114,11 +121,16 @@ impl<T> Message<T> {
     }
 
     /// Changes the envelope of this handle alone: in place if it is the only one.
-    #[inline]
+    #[inline(always)]
     pub(super) fn edit(&mut self, change: impl FnOnce(&mut Envelope)) {
-        if let Some(contents) = Arc::get_mut(&mut self.0) {
-            return change(&mut contents.envelope);
+        match Arc::get_mut(&mut self.0) {
+            Some(contents) => change(&mut contents.envelope),
+            None => self.edit_shared(change),
         }
+    }
+
+    #[inline(never)]
+    fn edit_shared(&mut self, change: impl FnOnce(&mut Envelope)) {
         let mut envelope = self.0.envelope.clone();
         change(&mut envelope);
         let owner = match &self.0.body {

@@ -14,6 +14,7 @@ mod value_ref;
 
 pub use death::{Death, DeathReason};
 pub(crate) use death::{Obituary, X_DEATH, X_LAST_DEATH_REASON};
+pub(crate) use envelope::ExchangeName;
 #[cfg(feature = "durable")]
 pub(crate) use envelope::History;
 pub use handle::Message;

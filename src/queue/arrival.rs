@@ -79,7 +79,7 @@ impl<M> QueueState<M> {
             size: arrival.size,
             returns: 0,
             drops: 0,
-            priority: arrival.priority.min(self.settings.max_priority().unwrap_or(0)),
+            priority: arrival.priority.min(self.limits.priority),
             redelivered: false,
         }
     }

@@ -26,6 +26,7 @@ impl<M> QueueState<M> {
         }
         self.always_timed |= super::has_timers(&settings);
         self.timed |= self.always_timed;
+        self.limits = super::Limits::of(&settings);
         self.settings = settings.into();
         self.rebalance(now, effects);
     }

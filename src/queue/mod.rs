@@ -50,6 +50,7 @@ const FIRST_PLACE: u64 = 1 << 63;
 /// A queue of opaque payloads `M`.
 pub(crate) struct QueueState<M> {
     settings: Arc<QueueSettings>,
+    limits: Limits,
     auto_delete: bool,
     ready: Ready<M>,
     /// One message for each on-demand consumer that has been woken and has yet to take it. They
@@ -68,6 +69,23 @@ pub(crate) struct QueueState<M> {
     ending: Option<Ending>,
 }
 
+/// The settings that every arrival reads, without their indirection and their options.
+struct Limits {
+    messages: u64,
+    bytes: u128,
+    priority: u8,
+}
+
+impl Limits {
+    fn of(settings: &QueueSettings) -> Self {
+        Self {
+            messages: settings.max_length().unwrap_or(u64::MAX),
+            bytes: settings.max_length_bytes().map_or(u128::MAX, u128::from),
+            priority: settings.max_priority().unwrap_or(0),
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Counts {
     pub(crate) arrived: u64,
@@ -80,6 +98,7 @@ impl<M> QueueState<M> {
         let timed = has_timers(&settings);
         Self {
             consumers: Consumers::new(settings.single_active_consumer()),
+            limits: Limits::of(&settings),
             settings: Arc::new(settings),
             auto_delete,
             ready: Ready::new(),
@@ -163,8 +182,7 @@ impl<M> QueueState<M> {
 
     #[inline]
     fn is_within_limits(&self, messages: u64, bytes: u128) -> bool {
-        self.settings.max_length().is_none_or(|limit| messages <= limit)
-            && self.settings.max_length_bytes().is_none_or(|limit| bytes <= limit.into())
+        messages <= self.limits.messages && bytes <= self.limits.bytes
     }
 
     fn depart(&mut self, entry: Entry<M>, cause: Cause, effects: &mut Effects<M>) {

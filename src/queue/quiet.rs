@@ -13,12 +13,28 @@ pub(crate) struct Quiet<'a, M>(&'a mut QueueState<M>);
 impl<M> QueueState<M> {
     #[inline(always)]
     pub(crate) fn quiet(&mut self) -> Option<Quiet<'_, M>> {
-        let is_quiet = !self.timed
+        self.is_quiet().then_some(Quiet(self))
+    }
+
+    /// Whether [`push_quietly`](Self::push_quietly) may follow.
+    #[inline(always)]
+    pub(crate) fn takes_quietly(&self, arrival: Arrival) -> bool {
+        self.is_quiet() && arrival.expiration.is_none() && self.fits(arrival.size)
+    }
+
+    #[inline(always)]
+    pub(crate) fn push_quietly(&mut self, payload: M, arrival: Arrival) {
+        let entry = self.entry(payload, arrival, Time::NEVER);
+        self.ready.push(entry);
+    }
+
+    #[inline(always)]
+    fn is_quiet(&self) -> bool {
+        !self.timed
             && self.ending.is_none()
             && self.offered.is_empty()
             && self.consumers.none_in_line()
-            && self.room.nobody_waits();
-        is_quiet.then_some(Quiet(self))
+            && self.room.nobody_waits()
     }
 }
 
@@ -48,8 +64,7 @@ impl<M> Quiet<'_, M> {
         if is_reserved {
             self.0.room.release(arrival.size);
         }
-        let entry = self.0.entry(payload(), arrival, Time::NEVER);
-        self.0.ready.push(entry);
+        self.0.push_quietly(payload(), arrival);
         Some(())
     }
 

@@ -1,7 +1,5 @@
 use std::collections::{BTreeMap, VecDeque};
 
-use smallvec::{SmallVec, smallvec};
-
 use super::entry::Entry;
 
 /// A drained lane gives back the memory for more entries than this.
@@ -9,8 +7,10 @@ const KEPT_CAPACITY: usize = 4096;
 
 /// The messages that wait for a consumer, in the order that they will go.
 pub(super) struct Ready<M> {
-    /// By priority.
-    lanes: SmallVec<[Lane<M>; 1]>,
+    /// Priority 0, which is all that most queues have.
+    ordinary: Lane<M>,
+    /// By priority, from 1.
+    urgent: Vec<Lane<M>>,
     /// The highest lane that holds anything, or 0.
     top: usize,
     len: u64,
@@ -37,7 +37,7 @@ impl<M> Lane<M> {
 
 impl<M> Ready<M> {
     pub(super) fn new() -> Self {
-        Self { lanes: smallvec![Lane::new()], top: 0, len: 0, bytes: 0 }
+        Self { ordinary: Lane::new(), urgent: Vec::new(), top: 0, len: 0, bytes: 0 }
     }
 
     #[inline]
@@ -67,12 +67,12 @@ impl<M> Ready<M> {
 
     #[inline]
     pub(super) fn head(&self) -> Option<&Entry<M>> {
-        self.lanes[self.top].front()
+        self.top.checked_sub(1).map_or(&self.ordinary, |at| &self.urgent[at]).front()
     }
 
     #[inline(always)]
     pub(super) fn pop(&mut self) -> Option<Entry<M>> {
-        let lane = &mut self.lanes[self.top];
+        let lane = &mut self.ordinary;
         let is_usual =
             self.top == 0 && lane.returned.is_empty() && lane.fresh.capacity() <= KEPT_CAPACITY;
         let entry = if is_usual { lane.fresh.pop_front() } else { self.pop_and_tidy() }?;
@@ -83,7 +83,7 @@ impl<M> Ready<M> {
 
     #[inline(never)]
     fn pop_and_tidy(&mut self) -> Option<Entry<M>> {
-        let lane = &mut self.lanes[self.top];
+        let lane = self.top.checked_sub(1).map_or(&mut self.ordinary, |at| &mut self.urgent[at]);
         let entry =
             lane.returned.pop_first().map(|(_, entry)| entry).or_else(|| lane.fresh.pop_front());
         if lane.fresh.is_empty() {
@@ -96,19 +96,28 @@ impl<M> Ready<M> {
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = &Entry<M>> {
-        self.lanes.iter().rev().flat_map(|lane| lane.returned.values().chain(&lane.fresh))
+        let lanes = self.urgent.iter().rev().chain([&self.ordinary]);
+        lanes.flat_map(|lane| lane.returned.values().chain(&lane.fresh))
     }
 
     /// Counts an entry as ready, and returns the lane to put it in.
     #[inline(always)]
     fn count_in(&mut self, entry: &Entry<M>) -> &mut Lane<M> {
-        let priority = usize::from(entry.priority);
-        if priority >= self.lanes.len() {
-            self.lanes.resize_with(priority + 1, Lane::new);
-        }
-        self.top = self.top.max(priority);
         self.len += 1;
         self.bytes += u128::from(entry.size);
-        &mut self.lanes[priority]
+        if entry.priority == 0 {
+            &mut self.ordinary
+        } else {
+            self.urgent_lane(entry.priority.into())
+        }
+    }
+
+    #[inline(never)]
+    fn urgent_lane(&mut self, priority: usize) -> &mut Lane<M> {
+        if priority > self.urgent.len() {
+            self.urgent.resize_with(priority, Lane::new);
+        }
+        self.top = self.top.max(priority);
+        &mut self.urgent[priority - 1]
     }
 }

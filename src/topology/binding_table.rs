@@ -1,6 +1,6 @@
 use super::labels::Label;
 use super::{Binding, ExchangeKind, QueueId};
-use crate::collections::{Buckets, Interner, Seed};
+use crate::collections::{Buckets, Interner, Seed, same_text};
 use crate::error::Result;
 use crate::matcher::{MatchScratch, RuleIndex, Trie};
 use crate::message::{BCC, HeaderSource, Headers, Keys};
@@ -45,9 +45,9 @@ struct ExactKeys {
 }
 
 impl ExactKeys {
-    #[inline]
+    #[inline(always)]
     fn find(&self, key: &str) -> Option<u32> {
-        self.keys.find(self.seed.hash_text(key.as_bytes()), |held| **held == *key)
+        self.keys.find(self.seed.hash_text(key.as_bytes()), |held| same_text(held, key))
     }
 
     fn intern(&mut self, key: &str) -> u32 {
@@ -137,6 +137,13 @@ impl BindingTable {
             }
         }
         removed
+    }
+
+    /// The targets for a key, if they take no more than one lookup to find.
+    #[inline(always)]
+    pub(super) fn exact_targets(&self, key: &str) -> Option<&[Target]> {
+        let Rules::Direct(exact) = &self.rules else { return None };
+        Some(exact.find(key).map_or(&[], |rule| self.targets.get(rule)))
     }
 
     /// Calls `matched` with each rule that the message satisfies, and that rule's targets. A rule

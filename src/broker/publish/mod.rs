@@ -1,6 +1,7 @@
 //! Publishing, in its try, blocking, timed and async forms.
 
 mod attempt;
+mod express;
 mod outcome;
 mod publication;
 mod publisher;
@@ -17,7 +18,9 @@ pub use publisher::Publisher;
 pub use receipt::{Receipt, Settlement};
 
 use self::attempt::Attempt;
+use self::express::try_express;
 use super::Client;
+use super::router::SpareRouter;
 #[cfg(doc)]
 use crate::ErrorKind;
 
@@ -59,7 +62,8 @@ impl<T: Send + Sync + 'static> Client<T> {
         exchange: &str,
         message: impl Into<Publication<T>>,
     ) -> Result<Published, PublishError<T>> {
-        Attempt::new(self, exchange, None, message.into()).run_once()
+        self.express(exchange, message.into())
+            .or_else(|it| Attempt::new(self, exchange, None, it).run_once())
     }
 
     /// Like [`publish`](Self::publish), waiting at most `timeout`.
@@ -72,7 +76,8 @@ impl<T: Send + Sync + 'static> Client<T> {
         message: impl Into<Publication<T>>,
         timeout: Duration,
     ) -> Result<Published, PublishError<T>> {
-        Attempt::new(self, exchange, None, message.into()).run_for(timeout)
+        self.express(exchange, message.into())
+            .or_else(|it| Attempt::new(self, exchange, None, it).run_for(timeout))
     }
 
     /// Like [`publish`](Self::publish), as a future. If that is dropped before it is ready, the
@@ -85,6 +90,18 @@ impl<T: Send + Sync + 'static> Client<T> {
         exchange: &str,
         message: impl Into<Publication<T>>,
     ) -> Result<Published, PublishError<T>> {
-        Attempt::new(self, exchange, None, message.into()).run_async().await
+        let express = self.express(exchange, message.into());
+        match express {
+            Ok(published) => Ok(published),
+            Err(publication) => Attempt::new(self, exchange, None, publication).run_async().await,
+        }
+    }
+
+    fn express(
+        &self,
+        exchange: &str,
+        publication: Publication<T>,
+    ) -> Result<Published, Publication<T>> {
+        try_express(self, &exchange.into(), &mut SpareRouter::borrow(), publication)
     }
 }

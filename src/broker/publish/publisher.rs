@@ -2,9 +2,11 @@ use std::fmt;
 use std::time::Duration;
 
 use super::attempt::Attempt;
+use super::express::try_express;
 use super::{Publication, PublishError, Published};
 use crate::broker::Client;
 use crate::error::Result;
+use crate::message::ExchangeName;
 use crate::topology::Router;
 
 const CACHED_ROUTES: usize = 16_384;
@@ -27,7 +29,7 @@ const CACHED_ROUTES: usize = 16_384;
 /// ```
 pub struct Publisher<T> {
     client: Client<T>,
-    exchange: Box<str>,
+    exchange: ExchangeName,
     router: Router,
 }
 
@@ -76,7 +78,7 @@ impl<T> Publisher<T> {
         &mut self,
         message: impl Into<Publication<T>>,
     ) -> Result<Published, PublishError<T>> {
-        self.attempt(message.into()).run_once()
+        self.express(message.into()).or_else(|it| self.attempt(it).run_once())
     }
 
     /// Publishes a message, waiting at most `timeout`.
@@ -89,7 +91,7 @@ impl<T> Publisher<T> {
         message: impl Into<Publication<T>>,
         timeout: Duration,
     ) -> Result<Published, PublishError<T>> {
-        self.attempt(message.into()).run_for(timeout)
+        self.express(message.into()).or_else(|it| self.attempt(it).run_for(timeout))
     }
 
     /// Publishes a message, as a future.
@@ -100,7 +102,11 @@ impl<T> Publisher<T> {
         &mut self,
         message: impl Into<Publication<T>>,
     ) -> Result<Published, PublishError<T>> {
-        self.attempt(message.into()).run_async().await
+        let express = self.express(message.into());
+        match express {
+            Ok(published) => Ok(published),
+            Err(publication) => self.attempt(publication).run_async().await,
+        }
     }
 
     /// Publishes messages in order, each as [`publish`](Self::publish) does. It is no transaction.
@@ -140,10 +146,15 @@ impl<T> Publisher<T> {
         }
         let (mut messages, mut queues) = (messages.into_iter(), 0);
         while let Some(message) = messages.next().map(Into::into) {
-            let outcome = self.attempt(message).run_async().await;
+            let outcome = self.publish_async(message).await;
             queues += outcome.map_err(|error| error.with_untried(&mut messages))?.queues;
         }
         Ok(Published { queues })
+    }
+
+    #[inline]
+    fn express(&mut self, publication: Publication<T>) -> Result<Published, Publication<T>> {
+        try_express(&self.client, &self.exchange, &mut self.router, publication)
     }
 
     #[inline]

@@ -109,7 +109,7 @@ impl<'a> MessageRecord<'a> {
         let mut reader = self.envelope;
         let (exchange, key) = (reader.text()?, reader.text()?);
         let mut message = Message::new(key, body);
-        message.mark_published(exchange);
+        message.mark_published(exchange.into());
         message = message.persistent().with_headers(reader.table()?);
 
         let [has_priority, has_expiration, has_timestamp] = reader.flags()?;

@@ -4,7 +4,7 @@
 //! alone. The router offers nothing that headers could have changed.
 
 use super::Routes;
-use crate::collections::{IdTable, Seed};
+use crate::collections::{IdTable, Seed, same_text};
 use crate::message::Text;
 use crate::topology::version::Version;
 
@@ -55,7 +55,7 @@ impl Cache {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn probe(&mut self, version: Version, exchange: u32, key: &str) -> Probe {
         if self.version != Some(version) {
             self.version = Some(version);
@@ -64,7 +64,7 @@ impl Cache {
         let hash = self.seed.hash_text(key.as_bytes()) ^ exchange.wrapping_mul(0x9E37_79B9);
         let is_wanted = |at| {
             let entry = &self.entries[at as usize];
-            entry.exchange == exchange && *entry.key == *key
+            entry.exchange == exchange && same_text(&entry.key, key)
         };
         self.positions.find(hash, is_wanted).map_or(Probe::Miss(hash), Probe::Hit)
     }

@@ -1,6 +1,8 @@
 //! From a message to the set of queues that it reaches.
 
 mod cache;
+mod entrance;
+mod one_hop;
 mod router;
 mod routes;
 mod walk;
@@ -10,7 +12,6 @@ pub use routes::{Routes, RoutesIter};
 pub(super) use walk::Walk;
 
 use super::{Destination, Topology};
-use crate::collections::same_text;
 use crate::error::{Error, Result};
 use crate::message::{HeaderSource, Headers, Keys, NoHeaders};
 
@@ -78,13 +79,9 @@ impl Topology {
         }
     }
 
-    /// The id of an exchange that takes publishes. `likely` is tried before the name is hashed.
-    #[inline(always)]
-    pub(super) fn entrance(&self, name: &str, likely: u32) -> Result<u32> {
-        let id = match self.exchanges.get(likely) {
-            Some(entry) if same_text(entry.exchange.name(), name) => likely,
-            _ => self.exchanges.require(name)?,
-        };
+    /// The id of an exchange that takes publishes.
+    pub(super) fn entrance(&self, name: &str) -> Result<u32> {
+        let id = self.exchanges.require(name)?;
         if self.exchanges[id].exchange.is_internal() { Err(internal(name)) } else { Ok(id) }
     }
 }

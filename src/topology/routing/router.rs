@@ -1,6 +1,8 @@
 use std::fmt;
 
 use super::cache::{Cache, Probe};
+use super::entrance::LastEntrance;
+use super::one_hop::one_hop;
 use super::{Routes, Walk};
 use crate::error::Result;
 use crate::message::{HeaderSource, Keys, NoHeaders};
@@ -27,8 +29,7 @@ use crate::topology::Topology;
 pub struct Router {
     walk: Walk,
     cache: Option<Box<Cache>>,
-    /// Only a hint: its name is compared on every use.
-    last_exchange: u32,
+    entrance: LastEntrance,
 }
 
 impl Router {
@@ -71,14 +72,13 @@ impl Router {
     }
 
     /// The index of an exchange that takes publishes.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn enter(&mut self, topology: &Topology, exchange: &str) -> Result<u32> {
-        self.last_exchange = topology.entrance(exchange, self.last_exchange)?;
-        Ok(self.last_exchange)
+        self.entrance.find(topology, exchange)
     }
 
     /// Routes by these keys from the exchange with the index `start`, internal or not.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn route_from(
         &mut self,
         topology: &Topology,
@@ -93,6 +93,12 @@ impl Router {
                 Probe::Hit(entry) => return Ok(cache.routes(entry)),
                 Probe::Miss(hash) => vacancy = Some((cache, hash)),
             }
+        }
+        if vacancy.is_none()
+            && !keys.has_copies()
+            && one_hop(topology, start, key, &mut self.walk.routes)
+        {
+            return Ok(&self.walk.routes);
         }
         self.walk.run(topology, start, keys, headers);
         self.walk.check_complete(topology)?;

@@ -28,8 +28,14 @@ impl Routes {
     }
 
     /// Whether the message reaches `queue`. This scans the routes.
+    #[inline]
     pub fn contains(&self, queue: QueueId) -> bool {
         self.queues.contains(&queue)
+    }
+
+    #[inline]
+    pub(crate) fn as_slice(&self) -> &[QueueId] {
+        &self.queues
     }
 
     /// The queues' handles.

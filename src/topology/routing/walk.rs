@@ -27,6 +27,7 @@ pub(in crate::topology) struct Walk {
 }
 
 impl Walk {
+    #[inline(never)]
     pub(in crate::topology) fn run(
         &mut self,
         topology: &Topology,

@@ -19,23 +19,7 @@ use crate::topology::Routes;
 
 impl<T> Attempt<'_, T> {
     /// The common case needs no reservation: it checks and enters under one lock.
-    #[inline(always)]
     pub(super) fn enter_one(
-        &mut self,
-        cell: &Arc<QueueCell<T>>,
-        waker: Option<&Waker>,
-        work: &mut Work<T>,
-    ) -> Poll<Result<Result<()>>> {
-        let arrival = self.arrival;
-        if cell.quietly(|queue| queue.enqueue(arrival, false, || self.take_marked())).is_some() {
-            self.taken = 1;
-            return Poll::Ready(Ok(Ok(())));
-        }
-        self.enter_busy_one(cell, waker, work)
-    }
-
-    #[inline(never)]
-    fn enter_busy_one(
         &mut self,
         cell: &Arc<QueueCell<T>>,
         waker: Option<&Waker>,
@@ -168,7 +152,7 @@ impl<T> Attempt<'_, T> {
     #[inline(always)]
     fn take_marked(&mut self) -> Parcel<T> {
         let mut parcel = self.parcel.take().expect(HELD);
-        parcel.message.mark_published(self.exchange);
+        parcel.message.mark_published(self.exchange.into());
         self.was_marked = true;
         parcel
     }

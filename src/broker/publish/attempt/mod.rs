@@ -15,13 +15,11 @@ use crate::broker::host::Host;
 use crate::broker::router::SpareRouter;
 use crate::broker::sync::Arc;
 use crate::broker::waiting::{block_for, suspend};
-use crate::broker::work::{Fate, Work, report};
-use crate::dispatch::DiscardReason;
+use crate::broker::work::Work;
 use crate::error::{Error, ErrorKind, Result};
 use crate::message::Keys;
 use crate::queue::{Arrival, Ticket};
 use crate::topology::Router;
-use crate::trace::event;
 
 type Outcome<T> = Result<Published, PublishError<T>>;
 
@@ -49,7 +47,7 @@ pub(super) struct Attempt<'a, T> {
 const HELD: &str = "the message is held until the publish has succeeded";
 
 impl<'a, T> Attempt<'a, T> {
-    #[inline]
+    #[inline(never)]
     pub(super) fn new(
         client: &'a Client<T>,
         exchange: &'a str,
@@ -57,7 +55,6 @@ impl<'a, T> Attempt<'a, T> {
         publication: Publication<T>,
     ) -> Self {
         let Publication { parcel, mandatory, .. } = publication;
-        event!(TRACE, exchange, key = parcel.message.key(), "publishing");
         let size =
             client.shared.size_of.as_ref().map_or(0, |size_of| size_of(parcel.message.body()));
         Self {
@@ -77,7 +74,7 @@ impl<'a, T> Attempt<'a, T> {
         }
     }
 
-    #[inline]
+    #[inline(never)]
     pub(super) fn run_once(mut self) -> Outcome<T> {
         #[cfg(feature = "durable")]
         if self.persistence.is_some() {
@@ -87,7 +84,7 @@ impl<'a, T> Attempt<'a, T> {
         self.conclude(entered)
     }
 
-    #[inline]
+    #[inline(never)]
     pub(super) fn run_for(mut self, timeout: Duration) -> Outcome<T> {
         #[cfg(feature = "durable")]
         if self.persistence.is_some() {
@@ -189,10 +186,7 @@ impl<'a, T> Attempt<'a, T> {
     #[inline(always)]
     fn succeed(&mut self) -> Published {
         if let Some(parcel) = self.parcel.take().filter(|_| self.taken == 0) {
-            let reason = DiscardReason::Unroutable;
-            self.client.shared.discards.count(reason);
-            let fate = Fate::Discarded(reason);
-            report(&parcel.conclude(fate), fate, None, &self.client.shared);
+            self.client.shared.discard_unroutable(parcel);
         }
         Published { queues: self.taken }
     }
