@@ -1,13 +1,13 @@
-//! The ratios by which leveret's speed is judged, each with its target.
+//! The figures by which leveret's speed is judged, each with what it must reach and its goal.
 
 use std::fmt;
 
 use self::Target::{AtLeast, AtMost};
 use crate::bus::contenders::leveret::ACKED_NAME;
 use crate::bus::contenders::tokio;
+use crate::figures::Figures;
 use crate::routing::contenders::{basic, floor, leveret, mqtt, quamina, quill, zenoh};
-use crate::timing::Outcome;
-use crate::{analysis, sharing};
+use crate::{analysis, churn, heap, sharing};
 
 const UNCACHED: &[&str] = &[leveret::NAME];
 const CACHED: &[&str] = &[leveret::CACHED_NAME];
@@ -28,64 +28,103 @@ const REMOVED: &[&str] = &[analysis::REMOVED_NAME];
 
 #[rustfmt::skip]
 pub const ALL: &[Headline] = &[
-    Headline::new("times faster than the best trie", ("T1", TRIES), ("T1", UNCACHED), AtLeast(5.0)),
-    Headline::new("times faster than the best trie", ("T2", TRIES), ("T2", UNCACHED), AtLeast(5.0)),
-    Headline::new("times faster than the best trie", ("T4", TRIES), ("T4", UNCACHED), AtLeast(5.0)),
-    Headline::new("times faster than the best trie", ("T5", TRIES), ("T5", UNCACHED), AtLeast(3.0)),
-    Headline::new("times faster than the best trie", ("T7", TRIES), ("T7", UNCACHED), AtLeast(3.0)),
-    Headline::new("cached, over one hash lookup", ("T1", CACHED), ("T1", FLOOR), AtMost(2.5)),
-    Headline::new("cached, over uncached", ("T2", CACHED), ("T2", UNCACHED), AtMost(1.2)),
-    Headline::new("times faster than zenoh-keyexpr", ("T3", ZENOH), ("T3", UNCACHED), AtLeast(100.0)),
-    Headline::new("times faster than zenoh-keyexpr", ("T6", ZENOH), ("T6", UNCACHED), AtLeast(1.5)),
-    Headline::new("times faster than quamina", ("H1-1k", QUAMINA), ("H1-1k", UNCACHED), AtLeast(15.0)),
-    Headline::new("over H1-1k", ("H1-10k", UNCACHED), ("H1-1k", UNCACHED), AtMost(3.0)),
-    Headline::new("over one hash lookup", ("D1", UNCACHED), ("D1", FLOOR), AtMost(1.6)),
-    Headline::new("routes a second, two threads over one", ("S1", ONE_THREAD), ("S1", TWO_THREADS), AtLeast(1.7)),
-    Headline::new("over an unrouted tokio message", ("B4", AUTO_ACKED), ("B4", TOKIO_B1), AtMost(2.0)),
-    Headline::new("acked, over an unrouted tokio message", ("B4", ACKED), ("B4", TOKIO_B1), AtMost(3.0)),
-    Headline::new("over eight tokio channels", ("B3", AUTO_ACKED), ("B3", TOKIO), AtMost(1.0)),
-    Headline::new("lint, over building", ("T1-analysis", LINT), ("T1-analysis", BUILD), AtMost(25.0)),
-    Headline::new("diff of one binding added, over building", ("T1-analysis", ADDED), ("T1-analysis", BUILD), AtMost(2.0)),
-    Headline::new("diff of one binding removed, over building", ("T1-analysis", REMOVED), ("T1-analysis", BUILD), AtMost(2.0)),
-    Headline::new("lint, over building", ("T3-analysis", LINT), ("T3-analysis", BUILD), AtMost(25.0)),
-    Headline::new("diff of one binding added, over building", ("T3-analysis", ADDED), ("T3-analysis", BUILD), AtMost(2.0)),
-    Headline::new("diff of one binding removed, over building", ("T3-analysis", REMOVED), ("T3-analysis", BUILD), AtMost(2.0)),
+    Headline::ratio("times faster than the best trie", ("T1", TRIES), ("T1", UNCACHED), AtLeast(5.0)).goal(10.0),
+    Headline::ratio("times faster than the best trie", ("T2", TRIES), ("T2", UNCACHED), AtLeast(5.0)).goal(10.0),
+    Headline::ratio("times faster than the best trie", ("T4", TRIES), ("T4", UNCACHED), AtLeast(5.0)).goal(10.0),
+    Headline::ratio("times faster than the best trie", ("T5", TRIES), ("T5", UNCACHED), AtLeast(3.0)).goal(6.0),
+    Headline::ratio("times faster than the best trie", ("T7", TRIES), ("T7", UNCACHED), AtLeast(3.0)).goal(6.0),
+    Headline::ratio("cached, over one hash lookup", ("T1", CACHED), ("T1", FLOOR), AtMost(2.5)).goal(1.0),
+    Headline::ratio("cached, over uncached", ("T2", CACHED), ("T2", UNCACHED), AtMost(1.2)).goal(1.0),
+    Headline::ratio("times faster than zenoh-keyexpr", ("T3", ZENOH), ("T3", UNCACHED), AtLeast(100.0)).goal(300.0),
+    Headline::ratio("times faster than zenoh-keyexpr", ("T6", ZENOH), ("T6", UNCACHED), AtLeast(1.5)).goal(30.0),
+    Headline::ratio("times faster than quamina", ("H1-1k", QUAMINA), ("H1-1k", UNCACHED), AtLeast(15.0)).goal(50.0),
+    Headline::ratio("over H1-1k", ("H1-10k", UNCACHED), ("H1-1k", UNCACHED), AtMost(3.0)).goal(1.5),
+    Headline::ratio("over one hash lookup", ("D1", UNCACHED), ("D1", FLOOR), AtMost(1.6)).goal(0.8),
+    Headline::count("heap bytes per binding", "T4", heap::BYTES_PER_BINDING, AtMost(300.0)).goal(100.0),
+    Headline::growth("bind, at 1,000,000 over 10,000", &[churn::LARGE.bind], &[churn::SMALL.bind]),
+    Headline::growth("unbind, at 1,000,000 over 10,000", &[churn::LARGE.unbind], &[churn::SMALL.unbind]),
+    Headline::growth("delete a queue, at 1,000,000 over 10,000", &[churn::LARGE.delete], &[churn::SMALL.delete]),
+    Headline::ratio("routes a second, two threads over one", ("S1", ONE_THREAD), ("S1", TWO_THREADS), AtLeast(1.7)).goal(2.0),
+    Headline::ratio("over an unrouted tokio message", ("B4", AUTO_ACKED), ("B4", TOKIO_B1), AtMost(2.0)).goal(0.8),
+    Headline::ratio("acked, over an unrouted tokio message", ("B4", ACKED), ("B4", TOKIO_B1), AtMost(3.0)).goal(1.0),
+    Headline::ratio("over eight tokio channels", ("B3", AUTO_ACKED), ("B3", TOKIO), AtMost(1.0)).goal(0.4),
+    Headline::count("allocations in a warm pass of routes", "worst", heap::ROUTES, AtMost(0.0)),
+    Headline::count("allocations in a warm pass, cached", "worst", heap::CACHED_ROUTES, AtMost(0.0)),
+    Headline::count("allocations per publish", "worst", heap::PUBLISH, AtMost(1.0)),
+    Headline::count("allocations per publish, acked", "worst", heap::ACKED_PUBLISH, AtMost(1.0)),
+    Headline::ratio("lint, over building", ("T1-analysis", LINT), ("T1-analysis", BUILD), AtMost(25.0)),
+    Headline::ratio("diff of one binding added, over building", ("T1-analysis", ADDED), ("T1-analysis", BUILD), AtMost(2.0)),
+    Headline::ratio("diff of one binding removed, over building", ("T1-analysis", REMOVED), ("T1-analysis", BUILD), AtMost(2.0)),
+    Headline::ratio("lint, over building", ("T3-analysis", LINT), ("T3-analysis", BUILD), AtMost(25.0)),
+    Headline::ratio("diff of one binding added, over building", ("T3-analysis", ADDED), ("T3-analysis", BUILD), AtMost(2.0)),
+    Headline::ratio("diff of one binding removed, over building", ("T3-analysis", REMOVED), ("T3-analysis", BUILD), AtMost(2.0)),
 ];
 
 /// A workload and some of its contenders. It stands for the best of their medians.
-type Term = (&'static str, &'static [&'static str]);
+type Term = (&'static str, Contenders);
+type Contenders = &'static [&'static str];
 
 pub struct Headline {
     pub measure: &'static str,
-    numerator: Term,
-    denominator: Term,
-    pub target: Target,
+    source: Source,
+    pub must: Target,
+    pub goal: Option<Target>,
+}
+
+enum Source {
+    Ratio(Term, Term),
+    /// The highest count of this name in any workload.
+    Count {
+        label: &'static str,
+        name: &'static str,
+    },
 }
 
 impl Headline {
-    const fn new(
+    const fn ratio(measure: &'static str, over: Term, under: Term, must: Target) -> Self {
+        Self { measure, source: Source::Ratio(over, under), must, goal: None }
+    }
+
+    const fn growth(measure: &'static str, large: Contenders, small: Contenders) -> Self {
+        Self::ratio(measure, ("T4-churn", large), ("T4-churn", small), AtMost(4.0)).goal(2.0)
+    }
+
+    const fn count(
         measure: &'static str,
-        numerator: Term,
-        denominator: Term,
-        target: Target,
+        label: &'static str,
+        name: &'static str,
+        must: Target,
     ) -> Self {
-        Self { measure, numerator, denominator, target }
+        Self { measure, source: Source::Count { label, name }, must, goal: None }
+    }
+
+    const fn goal(self, bound: f64) -> Self {
+        let goal = match self.must {
+            AtLeast(_) => AtLeast(bound),
+            AtMost(_) => AtMost(bound),
+        };
+        Self { goal: Some(goal), ..self }
     }
 
     pub fn workload(&self) -> &'static str {
-        self.numerator.0
+        match self.source {
+            Source::Ratio((label, _), _) | Source::Count { label, .. } => label,
+        }
     }
 
-    /// The ratio, if both its terms were timed.
-    pub fn ratio(&self, outcomes: &[Outcome]) -> Option<f64> {
-        Some(best(self.numerator, outcomes)? / best(self.denominator, outcomes)?)
+    /// Its value in one run, if all that it needs was measured.
+    pub fn value(&self, run: &Figures) -> Option<f64> {
+        match self.source {
+            Source::Ratio(over, under) => Some(best(over, run)? / best(under, run)?),
+            Source::Count { name, .. } => {
+                run.named(name).map(|(_, count)| count).max_by(f64::total_cmp)
+            }
+        }
     }
 }
 
-fn best((workload, contenders): Term, outcomes: &[Outcome]) -> Option<f64> {
-    let outcome = outcomes.iter().find(|outcome| outcome.workload == workload)?;
-    let medians = contenders.iter().filter_map(|name| outcome.median(name));
-    medians.min_by(f64::total_cmp)
+fn best((workload, contenders): Term, run: &Figures) -> Option<f64> {
+    contenders.iter().filter_map(|name| run.get(workload, name)).min_by(f64::total_cmp)
 }
 
 #[derive(Clone, Copy)]

@@ -2,8 +2,11 @@
 
 pub mod analysis;
 pub mod bus;
+pub mod churn;
 pub mod data;
+pub mod figures;
 pub mod headlines;
+pub mod heap;
 pub mod report;
 pub mod routing;
 pub mod sharing;

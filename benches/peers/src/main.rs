@@ -1,10 +1,11 @@
 //! The command line.
 
 use std::io;
-use std::process::{Command, ExitCode};
+use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail, ensure};
-use leveret_peers::{report, workload};
+use anyhow::{Context, Result, bail};
+use leveret_peers::figures::Figures;
+use leveret_peers::{heap, report, workload};
 
 const USAGE: &str = "usage: leveret-peers [--csv] [WORKLOAD...]";
 
@@ -34,7 +35,7 @@ fn run() -> Result<()> {
     }
 
     let out = &mut io::stdout();
-    let mut outcomes = Vec::new();
+    let mut figures = Figures::default();
     for workload in workload::select(&names)? {
         let outcome = workload.run().context(workload.name)?;
         if csv {
@@ -42,11 +43,11 @@ fn run() -> Result<()> {
         } else {
             report::table(out, workload.purpose, &outcome)?;
         }
-        outcomes.push(outcome);
+        figures.add(&outcome);
     }
     if !csv {
-        report::headlines(out, &outcomes)?;
-        report_heap(&names)?;
+        figures.merge(heap::count(&names)?);
+        report::headlines(out, &figures)?;
     }
     Ok(())
 }
@@ -56,17 +57,4 @@ fn print_help() {
     for workload in workload::ALL {
         println!("  {:<13}{}", workload.name, workload.purpose);
     }
-}
-
-/// Runs the `heap` binary through Cargo, because `cargo run` has built only this one.
-fn report_heap(names: &[String]) -> Result<()> {
-    let manifest = concat!(env!("CARGO_MANIFEST_DIR"), "/Cargo.toml");
-    let status = Command::new(env!("CARGO"))
-        .args(["run", "--quiet", "--release", "--bin", "heap"])
-        .args(["--manifest-path", manifest, "--"])
-        .args(names)
-        .status()
-        .context("cannot start cargo to count allocations")?;
-    ensure!(status.success(), "counting allocations failed ({status})");
-    Ok(())
 }

@@ -2,7 +2,8 @@
 
 use std::io::{Result, Write};
 
-use crate::headlines::{self, Target};
+use crate::figures::Figures;
+use crate::headlines::{self, Headline};
 use crate::timing::{Outcome, Timing};
 
 pub fn csv(out: &mut impl Write, outcome: &Outcome) -> Result<()> {
@@ -28,25 +29,19 @@ pub fn table(out: &mut impl Write, purpose: &str, outcome: &Outcome) -> Result<(
     writeln!(out)
 }
 
-/// The headline ratios whose workloads were run.
-pub fn headlines(out: &mut impl Write, outcomes: &[Outcome]) -> Result<()> {
-    writeln!(out, "Headlines")?;
-    for headline in headlines::ALL {
-        if let Some(ratio) = headline.ratio(outcomes) {
-            figure(out, headline.workload(), headline.measure, ratio, headline.target)?;
-        }
+/// The headlines whose workloads were run.
+pub fn headlines(out: &mut impl Write, figures: &Figures) -> Result<()> {
+    writeln!(out, "{:<59}{:>9}   {:<15}goal", "Headlines", "measured", "must")?;
+    for headline @ Headline { measure, must, goal, .. } in headlines::ALL {
+        let Some(value) = headline.value(figures) else { continue };
+        let verdict = if must.is_met_by(value) { "met" } else { "MISSED" };
+        let goal = goal.map_or(String::new(), |goal| {
+            format!("{goal:<8}{}", if goal.is_met_by(value) { "met" } else { "" })
+        });
+        let workload = headline.workload();
+        let line =
+            format!("  {workload:<13}{measure:<44}{value:>9.2}   {must:<7}{verdict:<8}{goal}");
+        writeln!(out, "{}", line.trim_end())?;
     }
     Ok(())
-}
-
-/// One line of the headlines.
-pub fn figure(
-    out: &mut impl Write,
-    workload: &str,
-    measure: &str,
-    value: f64,
-    target: Target,
-) -> Result<()> {
-    let verdict = if target.is_met_by(value) { "met" } else { "MISSED" };
-    writeln!(out, "  {workload:<13}{measure:<42}{value:>9.2}   {target:<8}{verdict}")
 }

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result};
 
-const ROUNDS: usize = 7;
+pub const ROUNDS: usize = 7;
 
 /// A contender that is built, checked and ready to be timed.
 pub struct Entrant<'a> {
@@ -30,16 +30,16 @@ pub fn race(mut entrants: Vec<Entrant>) -> Result<Vec<Timing>> {
             samples[round] = entrant.sample().context(entrant.name)?;
         }
     }
-    let timings = entrants.iter().zip(samples).map(|(entrant, mut samples)| {
-        samples.sort_by(f64::total_cmp);
-        Timing {
-            contender: entrant.name,
-            operations: entrant.operations,
-            min: samples[0],
-            median: samples[ROUNDS / 2],
-        }
-    });
+    let timings = (entrants.iter().zip(&mut samples))
+        .map(|(entrant, samples)| Timing::of(entrant.name, entrant.operations, samples));
     Ok(timings.collect())
+}
+
+impl Timing {
+    fn of(contender: &'static str, operations: usize, samples: &mut [f64]) -> Self {
+        samples.sort_by(f64::total_cmp);
+        Self { contender, operations, min: samples[0], median: samples[samples.len() / 2] }
+    }
 }
 
 impl Entrant<'_> {
@@ -52,16 +52,53 @@ impl Entrant<'_> {
     }
 }
 
+/// Times the steps of a job that cannot repeat one without the others, as binding and unbinding.
+#[derive(Default)]
+pub struct Laps(Vec<(&'static str, usize, Vec<f64>)>);
+
+impl Laps {
+    /// Adds a sample to the step of this name.
+    pub fn time<R, E: Into<anyhow::Error>>(
+        &mut self,
+        name: &'static str,
+        operations: usize,
+        step: impl FnOnce() -> Result<R, E>,
+    ) -> Result<R> {
+        let start = Instant::now();
+        let outcome = step();
+        let sample = start.elapsed().as_secs_f64() * 1e9 / operations as f64;
+        match self.0.iter_mut().find(|(known, ..)| *known == name) {
+            Some((.., samples)) => samples.push(sample),
+            None => self.0.push((name, operations, vec![sample])),
+        }
+        outcome.map_err(Into::into).context(name)
+    }
+
+    /// Times an operation on each item in turn.
+    pub fn each<I, R, E: Into<anyhow::Error>>(
+        &mut self,
+        name: &'static str,
+        items: impl IntoIterator<Item = I, IntoIter: ExactSizeIterator>,
+        mut operation: impl FnMut(I) -> Result<R, E>,
+    ) -> Result<Vec<R>> {
+        let items = items.into_iter();
+        let mut outcomes = Vec::with_capacity(items.len());
+        self.time(name, items.len(), || {
+            items.into_iter().try_for_each(|item| operation(item).map(|it| outcomes.push(it)))
+        })?;
+        Ok(outcomes)
+    }
+
+    pub fn into_timings(self) -> Vec<Timing> {
+        let timing = |(name, operations, mut samples): (_, _, Vec<_>)| {
+            Timing::of(name, operations, &mut samples)
+        };
+        self.0.into_iter().map(timing).collect()
+    }
+}
+
 /// The timings of one workload.
 pub struct Outcome {
     pub workload: &'static str,
     pub timings: Vec<Timing>,
-}
-
-impl Outcome {
-    /// The median of a contender, if it was timed.
-    pub fn median(&self, contender: &str) -> Option<f64> {
-        let timing = self.timings.iter().find(|timing| timing.contender == contender)?;
-        Some(timing.median)
-    }
 }

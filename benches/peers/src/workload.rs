@@ -5,7 +5,7 @@ use anyhow::{Context, Result};
 use crate::data::bus::{Pace, eight_queues, one_queue, routed};
 use crate::data::{self, headers, keys};
 use crate::timing::Outcome;
-use crate::{analysis, bus, routing, sharing};
+use crate::{analysis, bus, churn, routing, sharing};
 
 pub struct Workload {
     pub name: &'static str,
@@ -21,6 +21,7 @@ pub enum Job {
     RouteShared(fn() -> Result<keys::Data>),
     BindShared(fn() -> Result<keys::Data>),
     Analyse(fn() -> Result<keys::Data>),
+    Churn(&'static keys::Recipe),
 }
 
 #[rustfmt::skip]
@@ -45,7 +46,8 @@ pub const ALL: &[Workload] = &[
     Workload::new("S1-bind", "binding and unbinding beside S1's", Job::BindShared(|| keys::S1.generate())),
     Workload::new("T1-analysis", "lint and diff of T1's bindings", Job::Analyse(|| keys::T1.generate())),
     Workload::new("T3-analysis", "lint and diff of T3's bindings", Job::Analyse(|| keys::T3.generate())),
-    // Last, so that no other workload is built in the gigabytes of free fragments that it leaves.
+    // Last, so that no small workload is built in the gigabytes of free fragments that these leave.
+    Workload::new("T4-churn", "making and removing 10,000 and 1,000,000 bindings", Job::Churn(&keys::T4)),
     Workload::keys("T4", "1,000,000 topic bindings", || keys::T4.generate()),
 ];
 
@@ -102,6 +104,7 @@ impl Workload {
             Job::RouteShared(generate) => sharing::race_routes(&generate()?)?,
             Job::BindShared(generate) => sharing::race_binds(&generate()?)?,
             Job::Analyse(generate) => analysis::race(&generate()?)?,
+            Job::Churn(recipe) => churn::race(recipe)?,
         };
         Ok(Outcome { workload: self.name, timings })
     }

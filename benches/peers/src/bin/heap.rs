@@ -1,18 +1,18 @@
-//! Counts leveret's allocations and heap bytes on the workloads named as arguments.
+//! Counts leveret's allocations and heap bytes on the workloads named as arguments, or with
+//! `--exchanges COUNT` the bytes of an exchange. Each line of output is `workload,name,count`.
 //!
 //! This is a binary of its own because a counting allocator would slow down the peers, which
 //! allocate for every message, and so flatter leveret.
 
 use std::alloc::System;
-use std::io;
 
 use anyhow::Result;
-use leveret::Topology;
+use leveret::{Queue, Topology};
 use leveret_peers::bus::Run;
 use leveret_peers::bus::contenders::leveret::{Ack, bus};
 use leveret_peers::data::bus::{Data, Pace};
-use leveret_peers::headlines::Target;
-use leveret_peers::report;
+use leveret_peers::data::exchanges;
+use leveret_peers::heap;
 use leveret_peers::routing::contenders::leveret::{Leveret, headers_topology, key_topology};
 use leveret_peers::routing::{self, Contender};
 use leveret_peers::workload::{self, Job};
@@ -28,6 +28,11 @@ const WARMING_PASSES: usize = 3;
 
 fn main() -> Result<()> {
     let names: Vec<_> = std::env::args().skip(1).collect();
+    if let [option, count] = &names[..]
+        && option == heap::EXCHANGES_OPTION
+    {
+        return report_exchanges(count.parse()?);
+    }
     for workload in workload::select(&names)? {
         match workload.job {
             Job::RouteKeys(generate) => {
@@ -35,7 +40,8 @@ fn main() -> Result<()> {
                 let region = Region::new(ALLOCATOR);
                 let topology = key_topology(&data)?;
                 if workload.name == MEMORY_WORKLOAD {
-                    report_bytes(&region, data.bindings.len())?;
+                    let each = bytes_held(&region) / data.bindings.len() as f64;
+                    println!("{MEMORY_WORKLOAD},{},{each}", heap::BYTES_PER_BINDING);
                 }
                 let keys: Vec<_> = data.stream.lines().collect();
                 report_allocations(workload.name, &topology, &keys)?;
@@ -51,25 +57,39 @@ fn main() -> Result<()> {
                     report_publishes(workload.name, &data)?;
                 }
             }
-            Job::RouteShared(_) | Job::BindShared(_) | Job::Analyse(_) => {}
+            Job::RouteShared(_) | Job::BindShared(_) | Job::Analyse(_) | Job::Churn(_) => {}
         }
     }
     Ok(())
 }
 
-fn report_bytes(region: &Region<System>, bindings: usize) -> io::Result<()> {
+fn bytes_held(region: &Region<System>) -> f64 {
     let change = region.change();
-    let bytes = (change.bytes_allocated - change.bytes_deallocated) as f64 / bindings as f64;
-    let (measure, target) = ("heap bytes per binding", Target::AtMost(300.0));
-    report::figure(&mut io::stdout(), MEMORY_WORKLOAD, measure, bytes, target)
+    (change.bytes_allocated - change.bytes_deallocated) as f64
+}
+
+fn report_exchanges(count: usize) -> Result<()> {
+    for kind in &exchanges::KINDS {
+        let region = Region::new(ALLOCATOR);
+        let mut topology = Topology::new();
+        topology.declare_queue(Queue::new(exchanges::QUEUE))?;
+        for number in 0..count {
+            let (exchange, binding) = exchanges::with_one_binding(kind, number);
+            topology.declare_exchange(exchange)?;
+            topology.bind(binding)?;
+        }
+        let each = bytes_held(&region) / count as f64;
+        println!("{kind},{},{each}", heap::BYTES_PER_EXCHANGE);
+    }
+    Ok(())
 }
 
 fn report_allocations<'a, M>(workload: &str, topology: &'a Topology, stream: &[M]) -> Result<()>
 where
     Leveret<'a>: Contender<M>,
 {
-    for (suffix, mut leveret) in
-        [("", Leveret::new(topology)), (", cached", Leveret::cached(topology))]
+    for (name, mut leveret) in
+        [(heap::ROUTES, Leveret::new(topology)), (heap::CACHED_ROUTES, Leveret::cached(topology))]
     {
         for _ in 0..WARMING_PASSES {
             routing::pass(&mut leveret, stream)?;
@@ -78,15 +98,13 @@ where
         routing::pass(&mut leveret, stream)?;
         let change = region.change();
         // A total, because a few allocations would round to none per route.
-        let total = (change.allocations + change.reallocations) as f64;
-        let measure = format!("allocations in {} warm routes{suffix}", stream.len());
-        report::figure(&mut io::stdout(), workload, &measure, total, Target::AtMost(0.0))?;
+        println!("{workload},{name},{}", change.allocations + change.reallocations);
     }
     Ok(())
 }
 
 fn report_publishes(workload: &str, data: &Data) -> Result<()> {
-    for (suffix, ack) in [("", Ack::Auto), (", acked", Ack::Each)] {
+    for (name, ack) in [(heap::PUBLISH, Ack::Auto), (heap::ACKED_PUBLISH, Ack::Each)] {
         let mut run = Run::new(data, bus(data, ack)?);
         for _ in 0..WARMING_PASSES {
             run.pass()?;
@@ -97,9 +115,7 @@ fn report_publishes(workload: &str, data: &Data) -> Result<()> {
         let publishes = data.answers.len();
         // Each body is one allocation, which a channel's user makes too.
         let own = change.allocations + change.reallocations - publishes;
-        let (measure, each) =
-            (format!("allocations per publish{suffix}"), own as f64 / publishes as f64);
-        report::figure(&mut io::stdout(), workload, &measure, each, Target::AtMost(1.0))?;
+        println!("{workload},{name},{}", own as f64 / publishes as f64);
     }
     Ok(())
 }

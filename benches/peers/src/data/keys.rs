@@ -147,6 +147,18 @@ pub const D1: Recipe = Recipe {
 
 impl Recipe {
     pub fn generate(&self) -> Result<Data> {
+        let data = self.draw();
+        let first = &data.bindings[0];
+        self.check.verify(&data.answers, (&first.pattern, first.queue))?;
+        Ok(data)
+    }
+
+    /// The same recipe at another size, for which there are no check values.
+    pub fn resized(&self, bindings: usize, messages: usize) -> Data {
+        Self { bindings, universe: bindings, messages, ..*self }.draw()
+    }
+
+    fn draw(&self) -> Data {
         let random = &mut Random::new(self.seed);
         let vocabularies = self.vocabularies.map(|size| random.vocabulary(size));
         let universe: Vec<_> =
@@ -156,14 +168,14 @@ impl Recipe {
             .map(|number| self.binding(random, number, &universe, queues))
             .collect();
         let stream = self.stream(random, &universe);
-        Ok(Data {
+        Data {
             exchange: self.exchange,
             queues,
-            answers: checked_answers(&bindings, &stream, self.check)?,
+            answers: reference::route_keys(&bindings, &stream),
             bindings,
             universe: universe.iter().map(|words| words.join(".")).collect(),
             stream,
-        })
+        }
     }
 
     fn key<'a>(&self, random: &mut Random, vocabularies: &'a [Vec<String>]) -> Vec<&'a str> {

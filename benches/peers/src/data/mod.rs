@@ -4,6 +4,7 @@
 //! values, so a change that moves a draw fails instead of quietly measuring something else.
 
 pub mod bus;
+pub mod exchanges;
 pub mod headers;
 pub mod keys;
 mod random;

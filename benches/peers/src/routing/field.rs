@@ -56,8 +56,7 @@ impl<'a> Field<'a> {
                 prefix_within(PASS_BUDGET, checked, |_, message| consume(&mut peer, message))?;
             Ok((peer, prefix))
         };
-        let verdict = panic::catch_unwind(AssertUnwindSafe(audition));
-        match verdict.unwrap_or_else(|_| Err(anyhow!("it panicked"))) {
+        match catch_silently(audition) {
             Ok((peer, prefix)) => self.enter(name, prefix, peer),
             Err(reason) => eprintln!("{}: {name} is not timed: {reason:#}", self.workload),
         }
@@ -101,6 +100,19 @@ impl<'a> Field<'a> {
             compare(index, contender.route(message)?, &self.answers[index])
         })
     }
+}
+
+/// Turns a panic into an error of one line, with no report or backtrace from the panic hook.
+fn catch_silently<R>(work: impl FnOnce() -> Result<R>) -> Result<R> {
+    let hook = panic::take_hook();
+    panic::set_hook(Box::new(|_| {}));
+    let outcome = panic::catch_unwind(AssertUnwindSafe(work));
+    panic::set_hook(hook);
+    outcome.unwrap_or_else(|payload| {
+        let owned = payload.downcast_ref::<String>().map(String::as_str);
+        let message = owned.or(payload.downcast_ref::<&str>().copied());
+        Err(anyhow!("it panicked: {}", message.and_then(|it| it.lines().next()).unwrap_or("?")))
+    })
 }
 
 /// Compares every result of the stream with the reference.

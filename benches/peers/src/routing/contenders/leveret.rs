@@ -81,7 +81,7 @@ pub fn headers_topology(data: &headers::Data) -> Result<Topology> {
     Ok(topology)
 }
 
-fn declare(exchange: Exchange, queues: usize) -> Result<Topology> {
+pub fn declare(exchange: Exchange, queues: usize) -> Result<Topology> {
     let mut topology = Topology::new();
     topology.declare_exchange(exchange)?;
     for number in 0..queues as u32 {
