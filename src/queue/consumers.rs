@@ -1,7 +1,7 @@
 //! A queue's consumers, and whose turn it is.
 
 use std::cmp::Reverse;
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::task::Waker;
 use std::time::Duration;
 
@@ -22,11 +22,11 @@ pub(crate) struct Terms {
     pub(crate) exclusive: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// Ordered by age, the oldest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct ConsumerId {
-    slot: u32,
-    /// Rises with each new consumer, so it also tells which is older.
     serial: u64,
+    slot: u32,
 }
 
 pub(super) struct Consumer<M> {
@@ -60,19 +60,37 @@ impl<M> Consumer<M> {
 /// Invariant: every free consumer that may be served is in a line.
 pub(super) struct Consumers<M> {
     all: Slab<Option<Consumer<M>>>,
-    /// Consumers' slots, a line for each priority, the highest first.
-    lines: Vec<(i64, VecDeque<u32>)>,
+    /// Each consumer's channel and slot.
+    by_channel: BTreeSet<(ChannelId, u32)>,
+    /// A line for each priority, the highest first. It may name consumers that have gone.
+    lines: Vec<(i64, VecDeque<ConsumerId>)>,
+    /// Not counting those that have gone.
     in_lines: usize,
+    gone_since_sweep: usize,
     /// On a single-active-consumer queue, the one that is served.
     active: Option<ConsumerId>,
+    /// The others on such a queue, in order of succession.
+    standby: BTreeSet<(Reverse<i64>, ConsumerId)>,
     single_active: bool,
+    /// An exclusive consumer is always alone.
+    has_exclusive: bool,
     joined: u64,
 }
 
 impl<M> Consumers<M> {
     pub(super) fn new(single_active: bool) -> Self {
-        let all = Slab::default();
-        Self { all, lines: Vec::new(), in_lines: 0, active: None, single_active, joined: 0 }
+        Self {
+            all: Slab::default(),
+            by_channel: BTreeSet::new(),
+            lines: Vec::new(),
+            in_lines: 0,
+            gone_since_sweep: 0,
+            active: None,
+            standby: BTreeSet::new(),
+            single_active,
+            has_exclusive: false,
+            joined: 0,
+        }
     }
 
     #[inline]
@@ -89,8 +107,17 @@ impl<M> Consumers<M> {
         self.joined > 0
     }
 
-    pub(super) fn iter(&self) -> impl Iterator<Item = (ConsumerId, &Consumer<M>)> {
-        self.all.occupied().map(|(_, consumer)| (consumer.id, consumer))
+    pub(super) fn has_exclusive(&self) -> bool {
+        self.has_exclusive
+    }
+
+    pub(super) fn ids(&self) -> Vec<ConsumerId> {
+        self.all.occupied().map(|(_, consumer)| consumer.id).collect()
+    }
+
+    pub(super) fn ids_on(&self, channel: ChannelId) -> Vec<ConsumerId> {
+        let slots = self.by_channel.range((channel, 0)..=(channel, u32::MAX));
+        slots.filter_map(|&(_, slot)| Some(self.all.get(slot)?.id)).collect()
     }
 
     #[inline]
@@ -116,8 +143,10 @@ impl<M> Consumers<M> {
             has_offer: false,
             in_line: false,
         });
-        if self.single_active {
-            self.active.get_or_insert(id);
+        self.by_channel.insert((channel, id.slot));
+        self.has_exclusive = terms.exclusive;
+        if self.single_active && *self.active.get_or_insert(id) != id {
+            self.standby.insert((Reverse(terms.priority), id));
         }
         self.join_line(id);
         id
@@ -126,15 +155,16 @@ impl<M> Consumers<M> {
     pub(super) fn remove(&mut self, id: ConsumerId) -> Option<Consumer<M>> {
         self.get_mut(id)?;
         let consumer = self.all.remove(id.slot)?;
-        if consumer.in_line {
-            self.in_lines -= 1;
-            self.line(consumer.terms.priority).retain(|&slot| slot != id.slot);
+        self.by_channel.remove(&(consumer.channel, id.slot));
+        self.standby.remove(&(Reverse(consumer.terms.priority), id));
+        self.has_exclusive = false;
+        self.in_lines -= usize::from(consumer.in_line);
+        self.gone_since_sweep += 1;
+        if self.gone_since_sweep > self.len() {
+            self.sweep();
         }
-        self.lines.retain(|(_, line)| !line.is_empty());
         if self.active == Some(id) {
-            let successor =
-                self.iter().max_by_key(|(id, it)| (it.terms.priority, Reverse(id.serial)));
-            self.active = successor.map(|(id, _)| id);
+            self.active = self.standby.pop_first().map(|(_, successor)| successor);
             self.active.into_iter().for_each(|id| self.join_line(id));
         }
         Some(consumer)
@@ -148,7 +178,7 @@ impl<M> Consumers<M> {
         {
             consumer.in_line = true;
             let priority = consumer.terms.priority;
-            self.line(priority).push_back(id.slot);
+            self.line(priority).push_back(id);
             self.in_lines += 1;
         }
     }
@@ -160,11 +190,13 @@ impl<M> Consumers<M> {
             return None;
         }
         for (_, line) in &mut self.lines {
-            while let Some(slot) = line.pop_front() {
-                let consumer = self.all.get_mut(slot)?;
+            while let Some(id) = line.pop_front() {
+                let Some(consumer) = self.all.get_mut(id.slot).filter(|it| it.id == id) else {
+                    continue;
+                };
                 if consumer.is_free() {
-                    line.push_back(slot);
-                    return self.all.get_mut(slot);
+                    line.push_back(id);
+                    return self.all.get_mut(id.slot);
                 }
                 consumer.in_line = false;
                 self.in_lines -= 1;
@@ -173,7 +205,16 @@ impl<M> Consumers<M> {
         None
     }
 
-    fn line(&mut self, priority: i64) -> &mut VecDeque<u32> {
+    /// Clears the lines of those that have gone. Doing so for each would cost a whole line's length.
+    fn sweep(&mut self) {
+        self.gone_since_sweep = 0;
+        self.lines.retain_mut(|(_, line)| {
+            line.retain(|id| self.all.get(id.slot).is_some_and(|it| it.id == *id));
+            !line.is_empty()
+        });
+    }
+
+    fn line(&mut self, priority: i64) -> &mut VecDeque<ConsumerId> {
         let at = self.lines.partition_point(|&(higher, _)| higher > priority);
         if self.lines.get(at).is_none_or(|&(found, _)| found != priority) {
             self.lines.insert(at, (priority, VecDeque::new()));

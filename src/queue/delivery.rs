@@ -30,14 +30,13 @@ impl<M> QueueState<M> {
         now: Time,
         effects: &mut Effects<M>,
     ) -> Result<ConsumerId> {
-        let other = self.consumers.iter().next();
-        if other.is_some_and(|(_, other)| other.terms.exclusive) {
+        if self.consumers.has_exclusive() {
             return Err(Error::access_refused("it has an exclusive consumer"));
         }
         if terms.exclusive && self.settings.single_active_consumer() {
             return Err(Error::access_refused("a single-active queue takes no exclusive consumer"));
         }
-        if terms.exclusive && other.is_some() {
+        if terms.exclusive && self.consumers.len() > 0 {
             return Err(Error::access_refused("it has a consumer, so none can be exclusive"));
         }
         self.always_timed |= terms.ack_timeout.is_some();

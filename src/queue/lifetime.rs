@@ -55,12 +55,12 @@ impl<M> QueueState<M> {
     pub(crate) fn end(&mut self, ending: Ending, effects: &mut Effects<M>) -> u64 {
         let cause = Cause::Ended(*self.ending.get_or_insert(ending));
         let ready = self.ready.len();
-        for tag in self.unsettled.tags(|_| true) {
+        for tag in self.unsettled.tags() {
             if let Some(loan) = self.unsettled.remove(tag) {
                 self.depart(loan.entry, cause, effects);
             }
         }
-        for id in Vec::from_iter(self.consumers.iter().map(|(id, _)| id)) {
+        for id in self.consumers.ids() {
             for entry in self.remove_consumer(id, Time::EPOCH, effects) {
                 self.depart(entry, cause, effects);
             }

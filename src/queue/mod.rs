@@ -11,6 +11,7 @@ mod consumers;
 mod delivery;
 mod effects;
 mod entry;
+mod holders;
 mod lifetime;
 mod quiet;
 mod ready;

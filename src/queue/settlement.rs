@@ -52,12 +52,11 @@ impl<M> QueueState<M> {
         now: Time,
         effects: &mut Effects<M>,
     ) {
-        let on_channel = self.consumers.iter().filter(|(_, consumer)| consumer.channel == channel);
         let mut never_received = Vec::new();
-        for id in Vec::from_iter(on_channel.map(|(id, _)| id)) {
+        for id in self.consumers.ids_on(channel) {
             never_received.extend(self.remove_consumer(id, now, effects));
         }
-        for tag in self.unsettled.tags(|loan| loan.channel == channel) {
+        for tag in self.unsettled.recall(channel) {
             self.settle_one(tag, Verdict::Requeue, effects);
         }
         never_received.into_iter().for_each(|entry| self.put_back(entry));

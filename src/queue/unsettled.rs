@@ -1,6 +1,7 @@
 use std::collections::BTreeSet;
 
 use super::entry::Entry;
+use super::holders::Holders;
 use super::{ChannelId, ConsumerId, Time};
 use crate::collections::Slab;
 
@@ -24,12 +25,18 @@ pub(super) struct Unsettled<M> {
     loans: Slab<Option<(Tag, Loan<M>)>>,
     /// The loans that have an ack timeout.
     by_due_time: BTreeSet<(Time, Tag)>,
+    holders: Holders<Tag>,
     issued: u64,
 }
 
 impl<M> Unsettled<M> {
     pub(super) fn new() -> Self {
-        Self { loans: Slab::default(), by_due_time: BTreeSet::new(), issued: 0 }
+        Self {
+            loans: Slab::default(),
+            by_due_time: BTreeSet::new(),
+            holders: Holders::default(),
+            issued: 0,
+        }
     }
 
     #[inline(always)]
@@ -39,6 +46,7 @@ impl<M> Unsettled<M> {
         if loan.due != Time::NEVER {
             self.by_due_time.insert((loan.due, tag));
         }
+        self.holders.note(loan.channel, tag);
         self.loans[tag.slot] = Some((tag, loan));
         tag
     }
@@ -58,10 +66,18 @@ impl<M> Unsettled<M> {
         Some(loan)
     }
 
-    /// The tags of the loans that `is_wanted` picks, oldest first.
-    pub(super) fn tags(&self, is_wanted: impl Fn(&Loan<M>) -> bool) -> Vec<Tag> {
-        let picked = self.loans.occupied().filter(|(_, (_, loan))| is_wanted(loan));
-        let mut tags: Vec<_> = picked.map(|(_, (tag, _))| *tag).collect();
+    /// The tags of all loans, oldest first.
+    pub(super) fn tags(&self) -> Vec<Tag> {
+        let mut tags: Vec<_> = self.loans.occupied().map(|(_, (tag, _))| *tag).collect();
+        tags.sort_unstable();
+        tags
+    }
+
+    /// The tags of a closing channel's loans, oldest first. The caller must remove each.
+    pub(super) fn recall(&mut self, channel: ChannelId) -> Vec<Tag> {
+        let scan = self.loans.occupied().map(|(_, (tag, loan))| (loan.channel, *tag));
+        let mut tags = self.holders.take(channel, scan, self.loans.places().len());
+        tags.retain(|&tag| self.get(tag).is_some());
         tags.sort_unstable();
         tags
     }

@@ -2,6 +2,7 @@
 
 mod back_pressure;
 mod consuming;
+mod crowds;
 mod deaths;
 mod discards;
 mod executors;

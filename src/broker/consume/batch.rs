@@ -1,11 +1,13 @@
 use std::ops::Deref;
 use std::{slice, vec};
 
+use ahash::AHashMap;
+
 use super::Delivery;
 use super::link::Link;
 use crate::broker::sync::Arc;
 use crate::error::Result;
-use crate::queue::{Tag, Verdict};
+use crate::queue::{ChannelId, Tag, Verdict};
 
 /// Deliveries to settle together, with one lock for each queue. It is read as a slice.
 ///
@@ -53,28 +55,40 @@ impl<T> Batch<T> {
 
     fn settle(mut self, verdict: Verdict) -> Result<()> {
         let mut outcome = Ok(());
-        let mut groups: Vec<(Arc<Link<T>>, Vec<Tag>)> = Vec::new();
+        let mut groups = Groups { all: Vec::new(), places: None };
         for delivery in &mut self.0 {
             match delivery.surrender(verdict) {
-                Ok(Some((link, tag))) => match groups.iter_mut().rfind(|(it, _)| it.is_like(&link))
-                {
-                    Some((_, tags)) => tags.push(tag),
-                    None => groups.push((link, vec![tag])),
-                },
+                Ok(Some((link, tag))) => groups.add(link, tag),
                 Ok(None) => {}
                 Err(error) => outcome = outcome.and(Err(error)),
             }
         }
         groups
+            .all
             .into_iter()
             .fold(outcome, |all, (link, mut tags)| all.and(link.settle(&mut tags, verdict)))
     }
 }
 
-impl<T> Link<T> {
-    fn is_like(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.cell, &other.cell)
-            && self.client.channel_id() == other.client.channel_id()
+/// The tags for each queue and channel, in order of first appearance.
+struct Groups<T> {
+    all: Vec<(Arc<Link<T>>, Vec<Tag>)>,
+    /// Where each group but the first is. Most batches have only that one, and hash nothing.
+    places: Option<AHashMap<(usize, ChannelId), usize>>,
+}
+
+impl<T> Groups<T> {
+    fn add(&mut self, link: Arc<Link<T>>, tag: Tag) {
+        let key = |link: &Link<T>| (Arc::as_ptr(&link.cell).addr(), link.client.channel_id());
+        let place = if self.all.first().is_none_or(|(first, _)| key(first) == key(&link)) {
+            0
+        } else {
+            *self.places.get_or_insert_default().entry(key(&link)).or_insert(self.all.len())
+        };
+        match self.all.get_mut(place) {
+            Some((_, tags)) => tags.push(tag),
+            None => self.all.push((link, vec![tag])),
+        }
     }
 }
 
