@@ -133,8 +133,12 @@ impl<T> QueueCell<T> {
         &self,
         command: impl FnOnce(Quiet<'_, Parcel<T>>) -> Option<R>,
     ) -> Option<R> {
-        let inner = &mut *self.inner.lock();
-        command(inner.state.quiet().filter(|_| inner.drains.is_empty())?)
+        command(self.lock().quiet()?)
+    }
+
+    #[inline(always)]
+    pub(super) fn lock(&self) -> Locked<'_, T> {
+        Locked(self.inner.lock())
     }
 
     /// Locks the queue, if it is quiet and has room. Unless it `may_block`, only if that takes no wait.
@@ -223,6 +227,22 @@ impl<T> QueueCell<T> {
         if let Some(setting) = self.inner.lock().alarm.take() {
             self.clock.cancel(setting);
         }
+    }
+}
+
+/// A queue that is locked for the fast path.
+pub(super) struct Locked<'a, T>(MutexGuard<'a, Inner<T>>);
+
+impl<T> Locked<'_, T> {
+    #[inline(always)]
+    pub(super) fn quiet(&mut self) -> Option<Quiet<'_, Parcel<T>>> {
+        let inner = &mut *self.0;
+        inner.state.quiet().filter(|_| inner.drains.is_empty())
+    }
+
+    #[inline(always)]
+    pub(super) fn state(&self) -> &State<T> {
+        &self.0.state
     }
 }
 

@@ -26,6 +26,12 @@ impl<V> Buckets<V> {
         self.buckets.get(id as usize).map_or(&[], SmallSet::as_slice)
     }
 
+    /// The value under an id, if there is exactly one.
+    #[inline(always)]
+    pub(crate) fn only(&self, id: u32) -> Option<&V> {
+        if let SmallSet::One(value) = self.buckets.get(id as usize)? { Some(value) } else { None }
+    }
+
     pub(crate) fn iter(&self) -> impl Iterator<Item = (u32, &V)> {
         (0..)
             .zip(&self.buckets)

@@ -50,7 +50,11 @@ impl IdTable {
     pub(crate) fn insert(&mut self, hash: u32, id: u32) {
         self.len += 1;
         // A collision costs a mispredicted branch, so a table stays sparse while that is cheap.
-        let eighths_full = if (16..=4096).contains(&self.slots.len()) { 2 } else { 5 };
+        let eighths_full = match self.slots.len() {
+            16..=4096 => 2,
+            8192..=32_768 => 3,
+            _ => 5,
+        };
         if self.len * 8 > self.slots.len() * eighths_full {
             let larger = vec![VACANT; (self.slots.len() * 2).max(2)].into();
             for slot in std::mem::replace(&mut self.slots, larger) {

@@ -33,7 +33,17 @@ impl<T> Interner<T> {
 
     #[inline(always)]
     pub(crate) fn find(&self, hash: u32, is_wanted: impl Fn(&T) -> bool) -> Option<u32> {
-        self.ids.find(hash, |id| self.get(id).is_some_and(&is_wanted))
+        self.ids.find(
+            hash,
+            #[inline(always)]
+            |id| matches!(self.get(id), Some(item) if is_wanted(item)),
+        )
+    }
+
+    /// Like [`find`](Self::find), for a caller that keeps what it compares elsewhere.
+    #[inline(always)]
+    pub(crate) fn find_id(&self, hash: u32, is_wanted: impl Fn(u32) -> bool) -> Option<u32> {
+        self.ids.find(hash, is_wanted)
     }
 
     #[inline]
@@ -58,8 +68,12 @@ impl<T> Interner<T> {
         let Some(id) = self.find(hash, is_wanted) else {
             return self.insert(hash, make());
         };
-        self.entry_mut(id).uses += 1;
+        self.use_again(id);
         id
+    }
+
+    pub(crate) fn use_again(&mut self, id: u32) {
+        self.entry_mut(id).uses += 1;
     }
 
     /// Counts one use fewer. After the last, the item is removed and returned.

@@ -10,14 +10,16 @@ pub(crate) enum SmallSet<T> {
     #[default]
     Empty,
     One(T),
+    /// Up to [`LONGEST_SCAN`], one pointer away.
+    Few(Box<[T]>),
     Many(Box<Many<T>>),
 }
 
 #[derive(Clone, Debug)]
 pub(crate) struct Many<T> {
     items: Vec<T>,
-    /// Built once `items` is too long to scan.
-    positions: Option<Box<(Seed, IdTable)>>,
+    positions: IdTable,
+    seed: Seed,
 }
 
 const LONGEST_SCAN: usize = 16;
@@ -28,6 +30,7 @@ impl<T> SmallSet<T> {
         match self {
             Self::Empty => &[],
             Self::One(item) => slice::from_ref(item),
+            Self::Few(items) => items,
             Self::Many(many) => &many.items,
         }
     }
@@ -48,8 +51,18 @@ impl<T: Eq + Hash> SmallSet<T> {
         }
         *self = match mem::take(self) {
             Self::Empty => Self::One(item),
-            Self::One(first) => {
-                Self::Many(Box::new(Many { items: vec![first, item], positions: None }))
+            Self::One(first) => Self::Few([first, item].into()),
+            Self::Few(items) if items.len() < LONGEST_SCAN => {
+                Self::Few(items.into_iter().chain([item]).collect())
+            }
+            Self::Few(items) => {
+                let mut many = Many {
+                    items: Vec::new(),
+                    positions: IdTable::default(),
+                    seed: Seed::default(),
+                };
+                items.into_iter().chain([item]).for_each(|item| many.push(item));
+                Self::Many(Box::new(many))
             }
             Self::Many(mut many) => {
                 many.push(item);
@@ -64,6 +77,16 @@ impl<T: Eq + Hash> SmallSet<T> {
         match self {
             Self::One(only) if only == item => *self = Self::Empty,
             Self::Empty | Self::One(_) => return false,
+            Self::Few(few) => {
+                let Some(position) = few.iter().position(|held| held == item) else { return false };
+                let mut items = mem::take(few).into_vec();
+                items.swap_remove(position);
+                *self = if items.len() == 1 {
+                    Self::One(items.remove(0))
+                } else {
+                    Self::Few(items.into())
+                };
+            }
             Self::Many(many) => {
                 let Some(position) = many.position(item) else { return false };
                 many.swap_remove(position);
@@ -78,31 +101,23 @@ impl<T: Eq + Hash> SmallSet<T> {
 
 impl<T: Eq + Hash> Many<T> {
     fn position(&self, item: &T) -> Option<usize> {
-        let Some((seed, table)) = self.positions.as_deref() else {
-            return self.items.iter().position(|held| held == item);
-        };
-        table.find(seed.hash(item), |at| self.items[at as usize] == *item).map(|at| at as usize)
+        let found =
+            self.positions.find(self.seed.hash(item), |at| self.items[at as usize] == *item);
+        found.map(|at| at as usize)
     }
 
     fn push(&mut self, item: T) {
+        self.positions.insert(self.seed.hash(&item), self.items.len() as u32);
         self.items.push(item);
-        if self.items.len() > LONGEST_SCAN || self.positions.is_some() {
-            let (seed, table) = &mut **self.positions.get_or_insert_default();
-            for at in table.len()..self.items.len() {
-                table.insert(seed.hash(&self.items[at]), at as u32);
-            }
-        }
     }
 
     fn swap_remove(&mut self, position: usize) {
         let removed = self.items.swap_remove(position);
-        if let Some((seed, table)) = self.positions.as_deref_mut() {
-            table.remove(seed.hash(&removed), position as u32);
-            if let Some(moved) = self.items.get(position) {
-                let hash = seed.hash(moved);
-                table.remove(hash, self.items.len() as u32);
-                table.insert(hash, position as u32);
-            }
+        self.positions.remove(self.seed.hash(&removed), position as u32);
+        if let Some(moved) = self.items.get(position) {
+            let hash = self.seed.hash(moved);
+            self.positions.remove(hash, self.items.len() as u32);
+            self.positions.insert(hash, position as u32);
         }
     }
 }

@@ -26,11 +26,18 @@ pub(crate) fn gist(text: &[u8]) -> Gist {
 #[inline(always)]
 pub(crate) fn quarters(text: &[u8]) -> Option<[Gist; 4]> {
     let last = text.len().checked_sub(16).filter(|last| (1..=48).contains(last))?;
-    let read = |at: usize| {
-        let chunk = text[at.min(last)..].first_chunk().map_or(0, |&it| u128::from_le_bytes(it));
-        [chunk as u64, (chunk >> 64) as u64]
-    };
-    Some([read(0), read(16), read(32), read(last)])
+    Some([
+        chunk(text, 0)?,
+        chunk(text, last.min(16))?,
+        chunk(text, last.min(32))?,
+        chunk(text, last)?,
+    ])
+}
+
+#[inline(always)]
+fn chunk(text: &[u8], at: usize) -> Option<Gist> {
+    let chunk = u128::from_le_bytes(*text.get(at..)?.first_chunk()?);
+    Some([chunk as u64, (chunk >> 64) as u64])
 }
 
 /// `a == b`, for text that is usually short and usually equal.

@@ -49,7 +49,7 @@ impl Extras {
 
 impl<T> Message<T> {
     /// Makes this the message that consumers of a publish to `exchange` see.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn mark_published(&mut self, exchange: ExchangeName) {
         self.edit(|envelope| {
             envelope.exchange = exchange;

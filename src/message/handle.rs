@@ -1,6 +1,6 @@
 use std::fmt;
 
-use triomphe::Arc;
+use triomphe::{Arc, UniqueArc};
 
 use super::envelope::{Envelope, Extras};
 use super::{Headers, Value};
@@ -34,8 +34,11 @@ impl<T> Message<T> {
     /// A message with this routing key and body. The key's length is checked on publishing.
     #[inline]
     pub fn new(key: impl AsRef<str>, body: T) -> Self {
-        let envelope = Envelope { key: key.as_ref().into(), ..Envelope::default() };
-        Self(Arc::new(Contents { envelope, body: Body::Own(body) }))
+        // The key is copied straight to the heap, and not by way of the stack.
+        let mut contents =
+            UniqueArc::new(Contents { envelope: Envelope::default(), body: Body::Own(body) });
+        contents.envelope.key.fill(key.as_ref());
+        Self(contents.shareable())
     }
 
     /// This message with another routing key.

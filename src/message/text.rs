@@ -10,6 +10,17 @@ pub(crate) enum Text<const N: usize> {
     Heap(Box<str>),
 }
 
+impl<const N: usize> Text<N> {
+    /// Sets text that is still empty, in place.
+    #[inline(always)]
+    pub(crate) fn fill(&mut self, text: &str) {
+        match self {
+            Self::Inline(empty) if text.len() <= N => empty.push_str(text),
+            _ => *self = Self::Heap(text.into()),
+        }
+    }
+}
+
 impl<const N: usize> From<&str> for Text<N> {
     #[inline]
     fn from(text: &str) -> Self {

@@ -3,7 +3,6 @@
 //! Invariant: on a quiet queue each command here does what the general one would, and that would
 //! have no effects. So the caller needs no clock and no worklist.
 
-use super::entry::Entry;
 use super::unsettled::Loan;
 use super::{Arrival, ConsumerId, Handout, QueueState, Tag, Time};
 
@@ -24,6 +23,16 @@ impl<M> QueueState<M> {
 
     #[inline(always)]
     pub(crate) fn push_quietly(&mut self, payload: M, arrival: Arrival) {
+        if arrival.priority == 0 && self.ready.has_ordinary_place() {
+            let entry = self.entry(payload, arrival, Time::NEVER);
+            self.ready.push_ordinary(entry);
+        } else {
+            self.push_anywhere(payload, arrival);
+        }
+    }
+
+    #[inline(never)]
+    fn push_anywhere(&mut self, payload: M, arrival: Arrival) {
         let entry = self.entry(payload, arrival, Time::NEVER);
         self.ready.push(entry);
     }
@@ -39,11 +48,6 @@ impl<M> QueueState<M> {
 }
 
 impl<M> Quiet<'_, M> {
-    #[inline(always)]
-    pub(crate) fn state(&self) -> &QueueState<M> {
-        self.0
-    }
-
     /// Reserves room, if there is any.
     #[inline(always)]
     pub(crate) fn reserve(self, size: u64) -> Option<()> {
@@ -68,15 +72,17 @@ impl<M> Quiet<'_, M> {
         Some(())
     }
 
-    /// What an on-demand consumer receives. `None` for any other.
+    /// What an on-demand consumer receives from an ordinary head. `None` in any other case.
     #[inline(always)]
     pub(crate) fn receive(&mut self, id: ConsumerId) -> Option<Option<Handout<M>>> {
-        let may_serve = self.0.consumers.may_serve(id);
+        let may_serve = self.0.consumers.may_serve(id) && self.0.ready.has_ordinary_head();
         let consumer =
             self.0.consumers.get_mut(id).filter(|it| may_serve && it.terms.prefetch.is_none())?;
         let (channel, auto_ack) = (consumer.channel, consumer.terms.auto_ack);
-        let loan = |entry: Entry<M>| Loan { entry, channel, borrower: None, due: Time::NEVER };
-        Some(self.0.ready.pop().map(|entry| self.0.hand_out(loan(entry), auto_ack)))
+        let Some(entry) = self.0.ready.pop_ordinary() else { return Some(None) };
+        Some(Some(
+            self.0.hand_out(Loan { entry, channel, borrower: None, due: Time::NEVER }, auto_ack),
+        ))
     }
 
     /// Acks a delivery that counts against no prefetch, and returns its payload.

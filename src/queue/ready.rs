@@ -55,9 +55,22 @@ impl<M> Ready<M> {
         self.bytes
     }
 
-    #[inline(always)]
     pub(super) fn push(&mut self, entry: Entry<M>) {
         self.count_in(&entry).fresh.push_back(entry);
+    }
+
+    /// Whether [`push_ordinary`](Self::push_ordinary) may follow.
+    #[inline(always)]
+    pub(super) fn has_ordinary_place(&self) -> bool {
+        self.ordinary.fresh.len() < self.ordinary.fresh.capacity()
+    }
+
+    /// A push of priority 0 that makes no call, so that the entry is written straight to its place.
+    #[inline(always)]
+    pub(super) fn push_ordinary(&mut self, entry: Entry<M>) {
+        self.len += 1;
+        self.bytes += u128::from(entry.size);
+        self.ordinary.fresh.push_back(entry);
     }
 
     /// Puts an entry that has been out back at its place.
@@ -70,28 +83,38 @@ impl<M> Ready<M> {
         self.top.checked_sub(1).map_or(&self.ordinary, |at| &self.urgent[at]).front()
     }
 
-    #[inline(always)]
     pub(super) fn pop(&mut self) -> Option<Entry<M>> {
-        let lane = &mut self.ordinary;
-        let is_usual =
-            self.top == 0 && lane.returned.is_empty() && lane.fresh.capacity() <= KEPT_CAPACITY;
-        let entry = if is_usual { lane.fresh.pop_front() } else { self.pop_and_tidy() }?;
-        self.len -= 1;
-        self.bytes -= u128::from(entry.size);
-        Some(entry)
-    }
-
-    #[inline(never)]
-    fn pop_and_tidy(&mut self) -> Option<Entry<M>> {
         let lane = self.top.checked_sub(1).map_or(&mut self.ordinary, |at| &mut self.urgent[at]);
         let entry =
-            lane.returned.pop_first().map(|(_, entry)| entry).or_else(|| lane.fresh.pop_front());
+            lane.returned.pop_first().map(|(_, entry)| entry).or_else(|| lane.fresh.pop_front())?;
         if lane.fresh.is_empty() {
             lane.fresh.shrink_to(KEPT_CAPACITY);
         }
         while self.top > 0 && self.head().is_none() {
             self.top -= 1;
         }
+        Some(self.count_out(entry))
+    }
+
+    /// Whether [`pop_ordinary`](Self::pop_ordinary) would do as [`pop`](Self::pop) does.
+    #[inline(always)]
+    pub(super) fn has_ordinary_head(&self) -> bool {
+        let Lane { returned, fresh } = &self.ordinary;
+        self.top == 0
+            && returned.is_empty()
+            && (fresh.len() > 1 || fresh.capacity() <= KEPT_CAPACITY)
+    }
+
+    #[inline(always)]
+    pub(super) fn pop_ordinary(&mut self) -> Option<Entry<M>> {
+        let entry = self.ordinary.fresh.pop_front()?;
+        Some(self.count_out(entry))
+    }
+
+    #[inline(always)]
+    fn count_out(&mut self, entry: Entry<M>) -> Entry<M> {
+        self.len -= 1;
+        self.bytes -= u128::from(entry.size);
         entry
     }
 
@@ -101,7 +124,6 @@ impl<M> Ready<M> {
     }
 
     /// Counts an entry as ready, and returns the lane to put it in.
-    #[inline(always)]
     fn count_in(&mut self, entry: &Entry<M>) -> &mut Lane<M> {
         self.len += 1;
         self.bytes += u128::from(entry.size);
@@ -112,7 +134,6 @@ impl<M> Ready<M> {
         }
     }
 
-    #[inline(never)]
     fn urgent_lane(&mut self, priority: usize) -> &mut Lane<M> {
         if priority > self.urgent.len() {
             self.urgent.resize_with(priority, Lane::new);

@@ -13,6 +13,8 @@ pub(super) struct BindingTable {
     rules: Rules,
     /// By rule.
     targets: Buckets<Target>,
+    /// How many of those are exchanges.
+    to_exchanges: usize,
 }
 
 #[derive(Clone)]
@@ -47,7 +49,11 @@ struct ExactKeys {
 impl ExactKeys {
     #[inline(always)]
     fn find(&self, key: &str) -> Option<u32> {
-        self.keys.find(self.seed.hash_text(key.as_bytes()), |held| same_text(held, key))
+        self.keys.find(
+            self.seed.hash_text(key.as_bytes()),
+            #[inline(always)]
+            |held| same_text(held, key),
+        )
     }
 
     fn intern(&mut self, key: &str) -> u32 {
@@ -64,7 +70,7 @@ impl BindingTable {
             ExchangeKind::Topic => Rules::Topic(Box::default()),
             ExchangeKind::Headers => Rules::Headers(Box::default()),
         };
-        Self { rules, targets: Buckets::default() }
+        Self { rules, targets: Buckets::default(), to_exchanges: 0 }
     }
 
     pub(super) fn len(&self) -> usize {
@@ -122,12 +128,17 @@ impl BindingTable {
 
     /// Returns whether the binding is new.
     pub(super) fn insert(&mut self, rule: u32, target: Target) -> bool {
-        self.targets.insert(rule, target)
+        let is_new = self.targets.insert(rule, target);
+        self.to_exchanges +=
+            usize::from(is_new && matches!(target.endpoint, Endpoint::Exchange(_)));
+        is_new
     }
 
     /// Returns whether the binding was there. A rule goes with its last target.
     pub(super) fn remove(&mut self, rule: u32, target: Target) -> bool {
         let removed = self.targets.remove(rule, &target);
+        self.to_exchanges -=
+            usize::from(removed && matches!(target.endpoint, Endpoint::Exchange(_)));
         if removed && self.targets.get(rule).is_empty() {
             match &mut self.rules {
                 Rules::Direct(exact) => drop(exact.keys.release(rule)),
@@ -139,11 +150,38 @@ impl BindingTable {
         removed
     }
 
-    /// The targets for a key, if they take no more than one lookup to find.
+    /// The target of a direct exchange's binding for a key, if there is exactly one.
     #[inline(always)]
-    pub(super) fn exact_targets(&self, key: &str) -> Option<&[Target]> {
-        let Rules::Direct(exact) = &self.rules else { return None };
-        Some(exact.find(key).map_or(&[], |rule| self.targets.get(rule)))
+    pub(super) fn only_target(&self, key: &str) -> Option<&Target> {
+        let Rules::Direct(keys) = &self.rules else { return None };
+        self.targets.only(keys.find(key)?)
+    }
+
+    /// The rules that a key satisfies, if they depend on nothing else and lead to queues alone.
+    #[inline(always)]
+    pub(super) fn final_rules<'s>(
+        &self,
+        key: &str,
+        scratch: &'s mut MatchScratch,
+        exact: &'s mut Option<u32>,
+    ) -> Option<&'s [u32]> {
+        match &self.rules {
+            _ if self.to_exchanges > 0 => None,
+            Rules::Direct(keys) => {
+                *exact = keys.find(key);
+                Some(exact.as_slice())
+            }
+            Rules::Topic(trie) => {
+                trie.find_matches(key, scratch);
+                Some(&scratch.found)
+            }
+            Rules::Fanout | Rules::Headers(_) => None,
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn targets(&self, rule: u32) -> &[Target] {
+        self.targets.get(rule)
     }
 
     /// Calls `matched` with each rule that the message satisfies, and that rule's targets. A rule

@@ -146,15 +146,21 @@ impl<T> Consumer<T> {
 
     #[inline(always)]
     fn poll_one(&mut self, waker: Option<&Waker>) -> Poll<Result<Delivery<T>>> {
-        let link = &self.link;
-        let quietly = link.cell.quietly(|mut queue| {
-            Some(queue.receive(self.id)?.map(|handout| link.accept(handout, queue.state())))
-        });
-        match quietly {
-            Some(Some(received)) => Poll::Ready(Ok(received.open())),
-            Some(None) if waker.is_none() => Poll::Pending,
-            _ => self.poll_busy_one(waker),
-        }
+        let mut locked = self.link.cell.lock();
+        let Some(handout) = locked.quiet().and_then(
+            #[inline(always)]
+            |mut queue| queue.receive(self.id),
+        ) else {
+            drop(locked);
+            return self.poll_busy_one(waker);
+        };
+        let Some(handout) = handout else {
+            drop(locked);
+            return if waker.is_none() { Poll::Pending } else { self.poll_busy_one(waker) };
+        };
+        let received = self.link.accept(handout, locked.state());
+        drop(locked);
+        Poll::Ready(Ok(received.open()))
     }
 
     #[inline(never)]

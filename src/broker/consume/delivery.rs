@@ -33,10 +33,17 @@ struct Claim<T>(Option<(Arc<Link<T>>, Tag)>);
 impl<T> Drop for Claim<T> {
     #[inline]
     fn drop(&mut self) {
-        if let Some((link, tag)) = self.0.take() {
-            // It fails only if the queue has taken the message back already.
-            let _ = link.settle(&mut [tag], Verdict::Dropped);
+        if self.0.is_some() {
+            self.give_back();
         }
+    }
+}
+
+impl<T> Claim<T> {
+    #[cold]
+    fn give_back(&mut self) {
+        // It fails only if the queue has taken the message back already.
+        let _ = self.0.take().map(|(link, tag)| link.settle(&mut [tag], Verdict::Dropped));
     }
 }
 

@@ -8,6 +8,7 @@ use crate::broker::publish::Parcel;
 use crate::broker::sync::Arc;
 use crate::broker::work::Fate;
 use crate::error::{Error, ErrorKind, Result};
+use crate::message::Message;
 use crate::queue::{Ending, Handout, Hold, Quiet, Tag, Verdict};
 use crate::topology::QueueKind;
 
@@ -126,10 +127,13 @@ impl<T> Received<T> {
             // A store that has failed must not stop the consumers that could make room in it.
             let _ = write.wait();
         }
-        let mut message = parcel.conclude(Fate::Acked);
-        if shows_count {
-            message = message.with_header("x-delivery-count", i64::from(returns));
-        }
+        let message = parcel.conclude(Fate::Acked);
+        let message = if shows_count { with_count(message, returns) } else { message };
         Delivery::new(message, claim, redelivered, returns)
     }
+}
+
+#[cold]
+fn with_count<T>(message: Message<T>, returns: u32) -> Message<T> {
+    message.with_header("x-delivery-count", i64::from(returns))
 }

@@ -36,20 +36,16 @@ pub(super) fn try_express<T>(
         return Err(publication);
     };
     let arrival = arrival(&publication.parcel.message, 0);
-    let marked = |Publication { mut parcel, .. }: Publication<T>| {
-        parcel.message.mark_published(exchange.clone());
-        parcel
-    };
     match *routes.as_slice() {
         [] if publication.mandatory => return Err(publication),
         [] => {
             host.counters(start).count(true);
             drop(host);
-            client.shared.discard_unroutable(marked(publication));
+            client.shared.discard_unroutable(marked(publication, exchange));
             return Ok(Published { queues: 0 });
         }
         [only] => match host.cell(only).vacancy(arrival, true) {
-            Some(vacancy) => vacancy.fill(marked(publication), arrival),
+            Some(vacancy) => vacancy.fill(marked(publication, exchange), arrival),
             None => return Err(publication),
         },
         _ => {
@@ -57,11 +53,17 @@ pub(super) fn try_express<T>(
             if lock_all(&host, routes, arrival, &mut vacancies).is_none() {
                 return Err(publication);
             }
-            fill_all(&mut vacancies, marked(publication), arrival);
+            fill_all(&mut vacancies, marked(publication, exchange), arrival);
         }
     }
     host.counters(start).count(false);
     Ok(Published { queues: routes.len() })
+}
+
+#[inline(always)]
+fn marked<T>(Publication { mut parcel, .. }: Publication<T>, exchange: &ExchangeName) -> Parcel<T> {
+    parcel.message.mark_published(exchange.clone());
+    parcel
 }
 
 #[inline(always)]

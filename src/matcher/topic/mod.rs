@@ -1,4 +1,5 @@
 mod shapes;
+mod short_key;
 mod trie;
 mod vocabulary;
 mod walk;

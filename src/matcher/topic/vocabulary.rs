@@ -1,17 +1,13 @@
 use super::word::{Packed, Splitter, Word};
-use crate::collections::{Interner, NONE, Seed, spread};
+use crate::collections::{Interner, NONE, Seed};
 
 /// The literal words of all patterns, each with an id.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Vocabulary {
-    words: Interner<Stored>,
-}
-
-#[derive(Clone, Debug)]
-struct Stored {
-    packed: Packed,
-    /// Empty for a short word.
-    long: Box<[u8]>,
+    /// The bytes of a long word; empty for a short one.
+    words: Interner<Box<[u8]>>,
+    /// By id.
+    packed: Vec<Packed>,
 }
 
 impl Vocabulary {
@@ -42,32 +38,37 @@ impl Vocabulary {
 
     #[inline(always)]
     pub(super) fn find_packed(&self, seed: &Seed, word: Packed) -> Option<u32> {
-        word.id().or_else(|| self.words.find(hash(seed, Word::Short(word)), |it| it.packed == word))
+        word.id().or_else(|| self.words.find_id(word.hash(seed), |id| self.spells(id, &word)))
+    }
+
+    #[inline(always)]
+    pub(super) fn spells(&self, id: u32, word: &Packed) -> bool {
+        self.packed.get(id as usize) == Some(word)
     }
 
     #[cold]
     fn find_long(&self, seed: &Seed, bytes: &[u8]) -> Option<u32> {
-        self.words.find(hash(seed, Word::Long(bytes)), |it| *it.long == *bytes)
+        self.words.find(hash(seed, Word::Long(bytes)), |it| **it == *bytes)
     }
 
-    #[inline]
-    pub(super) fn packed(&self, id: u32) -> Option<Packed> {
-        Some(self.words.get(id)?.packed)
+    pub(super) fn packed(&self, id: u32) -> Packed {
+        self.packed[id as usize]
     }
 
     pub(super) fn acquire(&mut self, seed: &Seed, word: Word<'_>) -> u32 {
-        match word {
-            Word::Short(packed) => {
-                let store = || Stored { packed, long: Box::default() };
-                self.words.acquire(hash(seed, word), |it| it.packed == packed, store)
-            }
-            Word::Long(bytes) => {
-                let store = || Stored { packed: Packed::for_id(NONE), long: bytes.into() };
-                let id = self.words.acquire(hash(seed, word), |it| *it.long == *bytes, store);
-                self.words[id].packed = Packed::for_id(id);
-                id
-            }
+        if let Some(id) = self.find(seed, word) {
+            self.words.use_again(id);
+            return id;
         }
+        let long = if let Word::Long(bytes) = word { bytes.into() } else { Box::default() };
+        let id = self.words.insert(hash(seed, word), long);
+        let place = id as usize;
+        if place >= self.packed.len() {
+            self.packed.resize(place + 1, Packed::NOTHING);
+        }
+        self.packed[place] =
+            if let Word::Short(packed) = word { packed } else { Packed::for_id(id) };
+        id
     }
 
     pub(super) fn release(&mut self, id: u32) {
@@ -75,9 +76,9 @@ impl Vocabulary {
     }
 
     pub(super) fn spell(&self, id: u32, text: &mut Vec<u8>) {
-        match &self.words[id] {
-            Stored { packed, long } if long.is_empty() => text.extend(packed.bytes()),
-            Stored { long, .. } => text.extend_from_slice(long),
+        match &*self.words[id] {
+            [] => text.extend(self.packed(id).bytes()),
+            long => text.extend_from_slice(long),
         }
     }
 }
@@ -85,7 +86,7 @@ impl Vocabulary {
 #[inline(always)]
 fn hash(seed: &Seed, word: Word<'_>) -> u32 {
     match word {
-        Word::Short(packed) => spread(seed.mix_pair(packed.0)),
+        Word::Short(packed) => packed.hash(seed),
         Word::Long(bytes) => seed.hash_text(bytes),
     }
 }

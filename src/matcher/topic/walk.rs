@@ -5,7 +5,8 @@
 //! the earliest at which the node is reached, and from each only once. A match therefore costs at
 //! most nodes × words, with no backtracking and no recursion.
 
-use super::shapes::ShapeIndex;
+use super::shapes::Subsequences;
+use super::short_key::ShortKey;
 use super::trie::{ROOT, Trie, filter_bit};
 use super::word::Packed;
 use crate::collections::{IdSet, NONE};
@@ -18,6 +19,8 @@ pub(in crate::matcher) struct TopicScratch {
     /// The ids of the key's words; [`NONE`] for one that no pattern spells.
     words: Vec<u32>,
     search: Search,
+    /// Made when it is first needed, since it is a kilobyte.
+    subsequences: Option<Box<Subsequences>>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -39,17 +42,42 @@ struct Step {
 
 impl Trie {
     /// Leaves the patterns that match `key` in `scratch.found`.
-    #[inline]
+    #[inline(never)]
     pub(crate) fn find_matches(&self, key: &str, scratch: &mut MatchScratch) {
         let MatchScratch { found, topic, .. } = scratch;
         found.clear();
-        self.vocabulary.pack(&self.seed, key, &mut topic.buffer, &mut topic.packed);
-        let answers = |index: &ShapeIndex| {
-            index.find_matches(&topic.packed, &self.vocabulary, &self.seed, found)
-        };
-        if !self.shapes.as_deref().is_some_and(answers) {
-            self.walk(topic, found);
+        let mut short = ShortKey::EMPTY;
+        if let Some(index) = &self.shapes
+            && short.split(key.as_bytes()).is_some()
+            && index.find_matches(
+                &short,
+                &self.vocabulary,
+                &self.seed,
+                &mut topic.subsequences,
+                found,
+            )
+        {
+            return;
         }
+        self.find_matches_of_any_key(key, topic, found);
+    }
+
+    #[inline(never)]
+    fn find_matches_of_any_key(&self, key: &str, topic: &mut TopicScratch, found: &mut Vec<u32>) {
+        self.vocabulary.pack(&self.seed, key, &mut topic.buffer, &mut topic.packed);
+        if let Some(index) = &self.shapes
+            && let Some(short) = ShortKey::of_words(&topic.packed)
+            && index.find_matches(
+                &short,
+                &self.vocabulary,
+                &self.seed,
+                &mut topic.subsequences,
+                found,
+            )
+        {
+            return;
+        }
+        self.walk(topic, found);
     }
 
     #[inline(never)]

@@ -1,5 +1,7 @@
 //! Splitting keys and patterns into words.
 
+use crate::collections::{Seed, spread};
+
 /// The words of a key or pattern. The empty key has none; any other splits at every dot.
 pub(crate) fn words(key: &str) -> impl DoubleEndedIterator<Item = &str> + Clone {
     (!key.is_empty()).then(|| key.split('.')).into_iter().flatten()
@@ -17,13 +19,21 @@ pub(super) enum Word<'a> {
 
 /// Up to 15 bytes, then a dot, then zeros. The dot tells `a` from `a\0`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Packed(pub(super) [u64; 2]);
+pub(super) struct Packed([u64; 2]);
 
 impl Packed {
+    /// No word, since each has its dot.
+    pub(super) const NOTHING: Self = Self([0; 2]);
+
     /// Stands for the long word with this id. No text has the byte 0xFF, so it equals no short word.
     #[inline]
     pub(super) fn for_id(id: u32) -> Self {
         Self([id.into(), u64::MAX])
+    }
+
+    #[inline(always)]
+    pub(super) fn hash(self, seed: &Seed) -> u32 {
+        spread(seed.mix_pair(self.0))
     }
 
     #[inline]
@@ -33,7 +43,7 @@ impl Packed {
 
     /// The word that a chunk starts with and its length, if its dot is in the chunk.
     #[inline]
-    fn first_in(chunk: [u8; CHUNK]) -> Option<(Self, usize)> {
+    pub(super) fn first_in(chunk: [u8; CHUNK]) -> Option<(Self, usize)> {
         let chunk = u128::from_le_bytes(chunk);
         let (low, high) = (chunk as u64, (chunk >> 64) as u64);
         if let Some((word, len)) = through_first_dot(low) {

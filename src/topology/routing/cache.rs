@@ -14,6 +14,10 @@ const MOST_QUEUES: usize = 64;
 /// Beyond this, sightings are forgotten sooner but the cache still fills.
 const MOST_SIGHTINGS: usize = 1 << 16;
 
+/// After this many misses in a row of keys never seen before, the cache rests for four times as many
+/// routes. So keys that do not repeat pay for a fifth of their lookups.
+const PATIENCE: u32 = 1 << 14;
+
 #[derive(Clone)]
 pub(super) struct Cache {
     version: Option<Version>,
@@ -25,6 +29,8 @@ pub(super) struct Cache {
     sightings: Vec<u16>,
     /// Misses since `sightings` last grew.
     misses: usize,
+    /// Routes since a key was last found or sighted, those of a rest included.
+    fruitless: u32,
     seed: Seed,
 }
 
@@ -40,6 +46,7 @@ pub(super) enum Probe {
     Hit(u32),
     /// With the hash to [`offer`](Cache::offer) the result under.
     Miss(u32),
+    Resting,
 }
 
 impl Cache {
@@ -51,22 +58,32 @@ impl Cache {
             positions: IdTable::default(),
             sightings: vec![0; 64],
             misses: 0,
+            fruitless: 0,
             seed: Seed::default(),
         }
     }
 
     #[inline(always)]
     pub(super) fn probe(&mut self, version: Version, exchange: u32, key: &str) -> Probe {
+        if self.fruitless >= PATIENCE {
+            self.fruitless = (self.fruitless + 1) % (5 * PATIENCE);
+            return Probe::Resting;
+        }
         if self.version != Some(version) {
             self.version = Some(version);
             self.clear();
         }
         let hash = self.seed.hash_text(key.as_bytes()) ^ exchange.wrapping_mul(0x9E37_79B9);
-        let is_wanted = |at| {
-            let entry = &self.entries[at as usize];
-            entry.exchange == exchange && same_text(&entry.key, key)
-        };
-        self.positions.find(hash, is_wanted).map_or(Probe::Miss(hash), Probe::Hit)
+        let found = self.positions.find(
+            hash,
+            #[inline(always)]
+            |at| {
+                let entry = &self.entries[at as usize];
+                entry.exchange == exchange && same_text(&entry.key, key)
+            },
+        );
+        self.fruitless = if found.is_some() { 0 } else { self.fruitless + 1 };
+        found.map_or(Probe::Miss(hash), Probe::Hit)
     }
 
     #[inline]
@@ -77,9 +94,14 @@ impl Cache {
     /// Keeps the result of a probe that missed, if it is worth keeping.
     #[inline]
     pub(super) fn offer(&mut self, hash: u32, exchange: u32, key: &str, routes: &Routes) {
-        if routes.len() > MOST_QUEUES || !self.was_sighted(hash) {
-            return;
+        if routes.len() <= MOST_QUEUES && self.was_sighted(hash) {
+            self.keep(hash, exchange, key, routes);
         }
+    }
+
+    #[inline(never)]
+    fn keep(&mut self, hash: u32, exchange: u32, key: &str, routes: &Routes) {
+        self.fruitless = 0;
         // Starting afresh is the whole eviction policy: the keys still in use return at once.
         if self.entries.len() == self.capacity {
             self.clear();

@@ -1,27 +1,66 @@
-//! The fast path of a direct exchange: one lookup, and no walk.
+//! The fast path of a route: a direct or topic exchange whose bindings all lead to queues.
 //!
-//! Invariant: it answers only if the key's bindings are few and all lead to queues, when the walk
-//! would have visited this exchange alone and found the same queues in the same order.
+//! Invariant: it answers only when the walk would have visited this exchange alone, and then gives the
+//! same queues in the same order.
+
+use smallvec::SmallVec;
 
 use super::Routes;
-use crate::topology::Topology;
+use crate::matcher::MatchScratch;
 use crate::topology::binding_table::Endpoint;
+use crate::topology::exchanges::DEFAULT_EXCHANGE;
+use crate::topology::{QueueId, Topology};
 
-const MOST_TARGETS: usize = 4;
+/// Repeats are found by a scan, so more than this are left to the walk.
+const MOST_TARGETS: usize = 64;
 
 /// Returns whether `routes` now holds the answer.
 #[inline(always)]
-pub(super) fn one_hop(topology: &Topology, exchange: u32, key: &str, routes: &mut Routes) -> bool {
-    let targets = topology.exchanges[exchange].table.exact_targets(key);
-    let Some(targets) = targets.filter(|it| (1..=MOST_TARGETS).contains(&it.len())) else {
-        return false;
-    };
+pub(super) fn one_hop(
+    topology: &Topology,
+    exchange: u32,
+    key: &str,
+    scratch: &mut MatchScratch,
+    routes: &mut Routes,
+) -> bool {
+    let (entry, exact) = (&topology.exchanges[exchange], &mut None);
+    let Some(rules) = entry.table.final_rules(key, scratch, exact) else { return false };
     routes.queues.clear();
-    for target in targets {
-        let Endpoint::Queue(queue) = target.endpoint else { return false };
-        if !routes.contains(queue) {
-            routes.queues.push(queue);
+    // Bit `index % 64` of each queue so far.
+    let (mut seen, mut room) = (0_u64, MOST_TARGETS);
+    for &rule in rules {
+        let targets = entry.table.targets(rule);
+        let Some(left) = room.checked_sub(targets.len()) else { return false };
+        room = left;
+        for target in targets {
+            let Endpoint::Queue(queue) = target.endpoint else { return false };
+            let bit = 1 << (queue.index() % 64);
+            if seen & bit == 0 || !routes.contains(queue) {
+                routes.queues.push(queue);
+            }
+            seen |= bit;
         }
     }
-    true
+    seen != 0 || (entry.alternate.is_none() && exchange != DEFAULT_EXCHANGE)
+}
+
+/// The queue, if the exchange is direct and the key's one binding leads to one.
+#[inline(always)]
+pub(super) fn only_queue(topology: &Topology, exchange: u32, key: &str) -> Option<QueueId> {
+    match topology.exchanges[exchange].table.only_target(key)?.endpoint {
+        Endpoint::Queue(queue) => Some(queue),
+        Endpoint::Exchange(_) => None,
+    }
+}
+
+/// Routes that hold at most one queue, and so never have memory to keep.
+#[derive(Clone, Default)]
+pub(super) struct OnlyQueue(Routes);
+
+impl OnlyQueue {
+    #[inline(always)]
+    pub(super) fn set(&mut self, queue: QueueId) -> &Routes {
+        self.0.queues = SmallVec::from_buf_and_len([queue; 4], 1);
+        &self.0
+    }
 }

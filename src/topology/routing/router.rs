@@ -2,7 +2,7 @@ use std::fmt;
 
 use super::cache::{Cache, Probe};
 use super::entrance::LastEntrance;
-use super::one_hop::one_hop;
+use super::one_hop::{OnlyQueue, one_hop, only_queue};
 use super::{Routes, Walk};
 use crate::error::Result;
 use crate::message::{HeaderSource, Keys, NoHeaders};
@@ -30,6 +30,7 @@ pub struct Router {
     walk: Walk,
     cache: Option<Box<Cache>>,
     entrance: LastEntrance,
+    only: OnlyQueue,
 }
 
 impl Router {
@@ -86,27 +87,43 @@ impl Router {
         keys: &Keys<'_>,
         headers: &(impl HeaderSource + ?Sized),
     ) -> Result<&Routes> {
-        let key = keys.own;
         let mut vacancy = None;
-        if let Some(cache) = self.cache.as_deref_mut().filter(|_| !keys.has_copies()) {
-            match cache.probe(topology.version, start, key) {
-                Probe::Hit(entry) => return Ok(cache.routes(entry)),
-                Probe::Miss(hash) => vacancy = Some((cache, hash)),
+        if !keys.has_copies() {
+            if let Some(cache) = self.cache.as_deref_mut() {
+                match cache.probe(topology.version, start, keys.own) {
+                    Probe::Hit(entry) => return Ok(cache.routes(entry)),
+                    Probe::Miss(hash) => vacancy = Some((cache, hash)),
+                    Probe::Resting => {}
+                }
+            } else if let Some(queue) = only_queue(topology, start, keys.own) {
+                return Ok(self.only.set(queue));
             }
         }
-        if vacancy.is_none()
-            && !keys.has_copies()
-            && one_hop(topology, start, key, &mut self.walk.routes)
-        {
-            return Ok(&self.walk.routes);
-        }
-        self.walk.run(topology, start, keys, headers);
-        self.walk.check_complete(topology)?;
-        if let Some((cache, hash)) = vacancy.filter(|_| !self.walk.read_headers) {
-            cache.offer(hash, start, key, &self.walk.routes);
-        }
-        Ok(&self.walk.routes)
+        work_out(&mut self.walk, vacancy, topology, start, keys, headers)
     }
+}
+
+/// Routes afresh, and offers the result to the cache that has missed it, with the hash that it gave.
+#[inline(never)]
+fn work_out<'w>(
+    walk: &'w mut Walk,
+    mut vacancy: Option<(&mut Cache, u32)>,
+    topology: &Topology,
+    start: u32,
+    keys: &Keys<'_>,
+    headers: &(impl HeaderSource + ?Sized),
+) -> Result<&'w Routes> {
+    if keys.has_copies()
+        || !one_hop(topology, start, keys.own, &mut walk.matching, &mut walk.routes)
+    {
+        walk.run(topology, start, keys, headers);
+        walk.check_complete(topology)?;
+        vacancy = vacancy.filter(|_| !walk.read_headers);
+    }
+    if let Some((cache, hash)) = vacancy {
+        cache.offer(hash, start, keys.own, &walk.routes);
+    }
+    Ok(&walk.routes)
 }
 
 impl fmt::Debug for Router {

@@ -23,7 +23,7 @@ pub(in crate::topology) struct Walk {
     pub(super) read_headers: bool,
     /// The first exchange entered whose type is a plugin's. The walk goes on around it.
     plugin: Option<u32>,
-    matching: MatchScratch,
+    pub(super) matching: MatchScratch,
 }
 
 impl Walk {

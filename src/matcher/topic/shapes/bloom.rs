@@ -27,9 +27,15 @@ impl Bloom {
         self.inserted += 1;
     }
 
-    #[inline]
-    pub(super) fn may_hold(&self, hash: u32) -> bool {
-        self.words[self.word(hash)] >> (hash % 64) & 1 != 0
+    /// A bit for each of up to 64 hashes, the last one lowest, that is set if it may have been inserted.
+    #[inline(always)]
+    pub(super) fn sift(&self, hashes: impl Iterator<Item = u32>) -> u64 {
+        // Said once, this spares every lookup its bounds check.
+        let Some(last) = self.words.len().checked_sub(1) else { return 0 };
+        hashes.fold(0, |hits, hash| {
+            let word = self.words[(hash as usize / 64) & last];
+            hits + hits + u64::from(word & 1 << (hash % 64) != 0)
+        })
     }
 
     #[inline]

@@ -13,11 +13,15 @@ mod bloom;
 mod probe;
 mod shape;
 
+use arrayvec::ArrayVec;
+
 use self::bloom::Bloom;
-use self::probe::{Probe, Subsequences, hash_pattern, salt};
+pub(super) use self::probe::Subsequences;
+use self::probe::{Probe, hash_pattern, salt};
 use self::shape::{Fit, Shape};
+use super::short_key::ShortKey;
 use super::vocabulary::Vocabulary;
-use super::word::{Packed, Word, words};
+use super::word::{Word, words};
 use crate::collections::{IdTable, NONE, Seed, Slab};
 
 pub(super) const MOST_WORDS: usize = 7;
@@ -114,30 +118,55 @@ impl ShapeIndex {
     #[inline(never)]
     pub(super) fn find_matches(
         &self,
-        key: &[Packed],
+        key: &ShortKey,
         vocabulary: &Vocabulary,
         seed: &Seed,
+        scratch: &mut Option<Box<Subsequences>>,
         found: &mut Vec<u32>,
     ) -> bool {
         let usable = |probes: &&Vec<Probe>| probes.len() <= MOST_PROBES && self.unindexed == 0;
-        let Some(probes) = self.probes.get(key.len()).filter(usable) else { return false };
-        let hashes = Subsequences::of(key, seed);
-        let sift = |hits: u64, probe: &Probe| {
-            hits << 1 | u64::from(self.filter.may_hold(hashes.hash(probe)))
-        };
-        let mut hits = probes.iter().rev().fold(0, sift);
+        let Some(probes) = self.probes.get(key.len).filter(usable) else { return false };
+        let (words, hashes) = (
+            key.words.map(
+                #[inline(always)]
+                |word| word.hash(seed),
+            ),
+            &mut **scratch.get_or_insert_default(),
+        );
+        hashes.fill(&words, key.len);
+        let mut hits = self.filter.sift(probes.iter().rev().map(|probe| hashes.hash(probe)));
+        // In a large index each step misses the processor's caches, so all the probes take it together.
+        let mut candidates = ArrayVec::<_, MOST_PROBES>::new();
         while hits != 0 {
             let probe = &probes[hits.trailing_zeros() as usize];
             hits &= hits - 1;
-            let is_match = |id| self.entries[id as usize].matches(probe, key, vocabulary);
-            // Two placements of a shape with two `#` can find the same pattern.
-            if let Some(id) = self.patterns.find(hashes.hash(probe), is_match)
-                && !found.contains(&id)
-            {
+            if let Some(id) = self.patterns.find(hashes.hash(probe), |_| true) {
+                candidates.push((id, probe));
+            }
+        }
+        for &(id, probe) in &candidates {
+            let is_match = self.entries[id as usize].matches(probe, key, vocabulary);
+            let id = if is_match {
+                Some(id)
+            } else {
+                self.find_past_collision(hashes.hash(probe), probe, key, vocabulary)
+            };
+            if let Some(id) = id.filter(|id| !(probe.has_twins && found.contains(id))) {
                 found.push(id);
             }
         }
         true
+    }
+
+    #[cold]
+    fn find_past_collision(
+        &self,
+        hash: u32,
+        probe: &Probe,
+        key: &ShortKey,
+        vocabulary: &Vocabulary,
+    ) -> Option<u32> {
+        self.patterns.find(hash, |id| self.entries[id as usize].matches(probe, key, vocabulary))
     }
 
     fn acquire_shape(&mut self, shape: Shape) -> Option<u32> {
@@ -151,7 +180,8 @@ impl ShapeIndex {
         }
         let id = self.shapes.insert(Some((shape.clone(), 1)));
         for (len, probes) in self.probes.iter_mut().enumerate() {
-            probes.extend(shape.placements(len).into_iter().map(|mask| Probe::new(id, mask)));
+            let masks = shape.placements(len);
+            probes.extend(masks.iter().map(|&mask| Probe::new(id, mask, masks.len() > 1)));
         }
         Some(id)
     }
@@ -168,16 +198,16 @@ impl ShapeIndex {
 
 impl Entry {
     fn hash(&self, vocabulary: &Vocabulary, seed: &Seed) -> u32 {
-        let literals = self.literals.iter().filter_map(|&id| vocabulary.packed(id));
-        hash_pattern(self.shape, literals, seed)
+        let literals = self.literals.iter().filter(|&&id| id != NONE);
+        hash_pattern(self.shape, literals.map(|&id| vocabulary.packed(id).hash(seed)))
     }
 
-    #[inline]
-    fn matches(&self, probe: &Probe, key: &[Packed], vocabulary: &Vocabulary) -> bool {
+    #[inline(always)]
+    fn matches(&self, probe: &Probe, key: &ShortKey, vocabulary: &Vocabulary) -> bool {
         let mut mask = probe.mask;
         for &literal in &self.literals {
-            let Some(&word) = key.get(mask.trailing_zeros() as usize) else { break };
-            if vocabulary.packed(literal) != Some(word) {
+            let Some(word) = key.words.get(mask.trailing_zeros() as usize) else { break };
+            if !vocabulary.spells(literal, word) {
                 return false;
             }
             mask &= mask - 1;

@@ -1,14 +1,9 @@
 //! Hashing the words of a key that a shape picks out.
 //!
-//! A sequence hashes to that of all but its last word, rotated, xor the last word's hash. That minds
-//! the words' order but not their positions, and lets two halves be hashed apart and joined.
+//! A sequence hashes to three times that of all but its last word, plus the last word's hash. That minds
+//! the words' order but not their positions, and gives every subsequence's in a few vector additions.
 
 use super::MOST_WORDS;
-use crate::collections::{Seed, spread};
-use crate::matcher::topic::word::Packed;
-
-const ROTATION: u32 = 5;
-const LOW_WORDS: usize = 4;
 
 /// One placement of one shape over keys of one length.
 #[derive(Clone, Copy, Debug)]
@@ -17,10 +12,8 @@ pub(super) struct Probe {
     pub(super) salt: u32,
     /// A bit for each of the key's words that stands under a literal.
     pub(super) mask: u8,
-    low_mask: u8,
-    high_mask: u8,
-    /// How far the high words rotate the hash of the low ones.
-    rotation: u8,
+    /// Whether the shape has other placements on such a key, which can find the same pattern.
+    pub(super) has_twins: bool,
 }
 
 pub(super) fn salt(shape: u32) -> u32 {
@@ -28,58 +21,61 @@ pub(super) fn salt(shape: u32) -> u32 {
 }
 
 impl Probe {
-    pub(super) fn new(shape: u32, mask: u8) -> Self {
-        let (low_mask, high_mask) = (mask % (1 << LOW_WORDS), mask >> LOW_WORDS);
-        let rotation = (high_mask.count_ones() * ROTATION) as u8;
-        Self { salt: salt(shape), mask, low_mask, high_mask, rotation }
+    pub(super) fn new(shape: u32, mask: u8, has_twins: bool) -> Self {
+        Self { salt: salt(shape), mask, has_twins }
     }
 }
 
-/// What a probe of this shape gives for a key that has these words under the literals.
-pub(super) fn hash_pattern(shape: u32, literals: impl Iterator<Item = Packed>, seed: &Seed) -> u32 {
-    literals.fold(0, |hash, word| extend(hash, hash_word(word, seed))) ^ salt(shape)
-}
-
-#[inline]
-fn hash_word(word: Packed, seed: &Seed) -> u32 {
-    spread(seed.mix_pair(word.0))
-}
-
-#[inline]
-fn extend(sequence: u32, word: u32) -> u32 {
-    sequence.rotate_left(ROTATION) ^ word
-}
-
-/// The hash of every subsequence of a key's low words, and of its high words, by mask.
-pub(super) struct Subsequences {
-    low: [u32; 1 << LOW_WORDS],
-    high: [u32; 1 << (MOST_WORDS - LOW_WORDS)],
-}
-
-impl Subsequences {
-    #[inline]
-    pub(super) fn of(key: &[Packed], seed: &Seed) -> Self {
-        let hashes: [_; MOST_WORDS] =
-            std::array::from_fn(|at| key.get(at).map_or(0, |&word| hash_word(word, seed)));
-        let (low, high) = hashes.split_at(LOW_WORDS);
-        Self { low: table(low), high: table(high) }
-    }
-
-    #[inline]
-    pub(super) fn hash(&self, probe: &Probe) -> u32 {
-        let low = self.low[usize::from(probe.low_mask) % self.low.len()];
-        let high = self.high[usize::from(probe.high_mask) % self.high.len()];
-        low.rotate_left(probe.rotation.into()) ^ high ^ probe.salt
-    }
+/// What a probe of this shape gives for a key whose words under the literals have these hashes.
+pub(super) fn hash_pattern(shape: u32, literals: impl Iterator<Item = u32>) -> u32 {
+    literals.fold(0, extend) ^ salt(shape)
 }
 
 #[inline(always)]
-fn table<const N: usize>(words: &[u32]) -> [u32; N] {
-    let mut table = [0; N];
-    for (last, &word) in words.iter().enumerate() {
-        for earlier in 0..1 << last {
-            table[1 << last | earlier] = extend(table[earlier], word);
+fn extend(sequence: u32, word: u32) -> u32 {
+    sequence.wrapping_mul(3).wrapping_add(word)
+}
+
+/// The hash of every subsequence of a key's words, by mask. Any `u8` indexes it, with no check.
+#[derive(Clone, Debug)]
+pub(in crate::matcher::topic) struct Subsequences([u32; 256]);
+
+impl Default for Subsequences {
+    fn default() -> Self {
+        Self([0; 256])
+    }
+}
+
+impl Subsequences {
+    /// Only the first `len` of `words` need be real.
+    #[inline(always)]
+    pub(super) fn fill(&mut self, words: &[u32; MOST_WORDS], len: usize) {
+        for (last, &word) in words[..4].iter().enumerate() {
+            for earlier in 0..1 << last {
+                self.0[1 << last | earlier] = extend(self.0[earlier], word);
+            }
+        }
+        if len > 4 {
+            self.double::<16>(words[4]);
+        }
+        if len > 5 {
+            self.double::<32>(words[5]);
+        }
+        if len > 6 {
+            self.double::<64>(words[6]);
         }
     }
-    table
+
+    /// Appends a word to each of the first `N` subsequences. Inlined, it is not vectorised.
+    #[inline(never)]
+    fn double<const N: usize>(&mut self, word: u32) {
+        for earlier in 0..N {
+            self.0[N + earlier] = extend(self.0[earlier], word);
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn hash(&self, probe: &Probe) -> u32 {
+        self.0[usize::from(probe.mask)] ^ probe.salt
+    }
 }
