@@ -81,6 +81,7 @@ impl<T: Send + Sync + 'static> BrokerBuilder<T> {
     pub(super) fn into_shared(self) -> Shared<T> {
         Shared {
             host: RwLock::new(Host::new(self.topology)),
+            era: AtomicU64::new(0),
             clock: self.clock.map_or_else(Clock::system, |manual| manual.0),
             size_of: self.size_of,
             on_discard: self.on_discard,

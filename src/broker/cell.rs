@@ -239,11 +239,6 @@ impl<T> Locked<'_, T> {
         let inner = &mut *self.0;
         inner.state.quiet().filter(|_| inner.drains.is_empty())
     }
-
-    #[inline(always)]
-    pub(super) fn state(&self) -> &State<T> {
-        &self.0.state
-    }
 }
 
 /// A locked queue that is sure to take one message.

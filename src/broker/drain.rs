@@ -121,7 +121,7 @@ impl<'a, T> Drain<'a, T> {
 
     fn report(&self, is_drained: bool) -> DrainReport {
         // The write lock stops every arrival, so no message can slip behind the scan.
-        let host = self.broker.host.write();
+        let host = self.broker.write();
         let mut left: Vec<_> = (host.cells().map(|cell| (cell, cell.stats())))
             .filter(|(_, stats)| stats.ready() + stats.unacked() > 0)
             .map(|(cell, stats)| (cell.name.to_string(), stats))

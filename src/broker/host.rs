@@ -17,7 +17,7 @@ use crate::topology::{Exchange, Queue, QueueId, Topology};
 pub(super) struct Host<T> {
     pub(super) topology: Topology,
     /// By queue index.
-    queues: Vec<Option<Arc<QueueCell<T>>>>,
+    pub(super) queues: Vec<Option<Arc<QueueCell<T>>>>,
     /// By exchange index.
     exchanges: Vec<ExchangeCounters>,
     /// The handle is always there; `None` only bounds a range.

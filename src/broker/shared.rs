@@ -4,6 +4,7 @@
 //! store's journal. Waking, dropping a body and calling an observer wait until none is held; see [`Work`].
 
 use std::collections::BTreeMap;
+use std::ops::DerefMut;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 
 use super::cell::QueueCell;
@@ -19,6 +20,8 @@ pub(super) type Observer<T> = Box<dyn Fn(&Discard<'_, T>) + Send + Sync>;
 
 pub(super) struct Shared<T> {
     pub(super) host: RwLock<Host<T>>,
+    /// How often the host has been locked for writing, which [`write`](Self::write) alone may do.
+    pub(super) era: AtomicU64,
     pub(super) clock: Arc<Clock>,
     pub(super) size_of: Option<SizeFunction<T>>,
     pub(super) on_discard: Option<Observer<T>>,
@@ -36,6 +39,18 @@ impl<T> Shared<T> {
         self.issued_ids.fetch_add(1, Ordering::Relaxed) + 1
     }
 
+    #[inline(always)]
+    pub(super) fn era(&self) -> u64 {
+        self.era.load(Ordering::SeqCst)
+    }
+
+    /// Locks the host for writing, and closes the publishers' shortcuts past that lock.
+    pub(super) fn write(&self) -> impl DerefMut<Target = Host<T>> {
+        let host = self.host.write();
+        self.era.fetch_add(1, Ordering::SeqCst);
+        host
+    }
+
     /// Runs an operation, then all that follows from it. The caller holds no lock.
     #[inline(always)]
     pub(super) fn perform<R>(&self, operation: impl FnOnce(&mut Work<T>) -> R) -> R {
@@ -51,7 +66,7 @@ impl<T> Shared<T> {
         work: &mut Work<T>,
         change: impl FnOnce(&mut Host<T>, &mut Work<T>) -> R,
     ) -> R {
-        let mut host = self.host.write();
+        let mut host = self.write();
         let outcome = change(&mut host, work);
         #[cfg(feature = "durable")]
         self.durable.iter().for_each(|durable| durable.note_edits(&mut host));
@@ -66,7 +81,7 @@ impl<T> Shared<T> {
 
     pub(super) fn close(&self) {
         self.clock.stop();
-        self.perform(|work| self.host.write().close(work));
+        self.perform(|work| self.write().close(work));
         #[cfg(feature = "durable")]
         self.durable.iter().for_each(|durable| durable.journal.close());
     }

@@ -51,10 +51,13 @@ impl<T> Message<T> {
     /// Makes this the message that consumers of a publish to `exchange` see.
     #[inline(always)]
     pub(crate) fn mark_published(&mut self, exchange: ExchangeName) {
-        self.edit(|envelope| {
-            envelope.exchange = exchange;
-            envelope.extras.as_deref_mut().into_iter().for_each(Extras::begin_history);
-        });
+        self.edit(
+            #[inline(always)]
+            |envelope| {
+                envelope.exchange = exchange;
+                envelope.extras.as_deref_mut().into_iter().for_each(Extras::begin_history);
+            },
+        );
     }
 
     /// Gives a message that is handed back its `BCC` header again, so that it can be published anew.

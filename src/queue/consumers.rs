@@ -126,6 +126,11 @@ impl<M> Consumers<M> {
     }
 
     #[inline]
+    pub(super) fn has(&self, id: ConsumerId) -> bool {
+        self.all.get(id.slot).is_some_and(|consumer| consumer.id.serial == id.serial)
+    }
+
+    #[inline]
     pub(super) fn may_serve(&self, id: ConsumerId) -> bool {
         !self.single_active || self.active == Some(id)
     }

@@ -54,8 +54,8 @@ impl<M> QueueState<M> {
         self.rebalance(now, effects);
     }
 
-    pub(crate) fn has_consumer(&mut self, id: ConsumerId) -> bool {
-        self.consumers.get_mut(id).is_some()
+    pub(crate) fn has_consumer(&self, id: ConsumerId) -> bool {
+        self.consumers.has(id)
     }
 
     /// The consumer's next message, if there is one now.

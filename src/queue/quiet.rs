@@ -4,7 +4,7 @@
 //! have no effects. So the caller needs no clock and no worklist.
 
 use super::unsettled::Loan;
-use super::{Arrival, ConsumerId, Handout, QueueState, Tag, Time};
+use super::{Arrival, ChannelId, ConsumerId, QueueState, Tag, Time};
 
 /// A queue that is known to be quiet.
 pub(crate) struct Quiet<'a, M>(&'a mut QueueState<M>);
@@ -72,16 +72,35 @@ impl<M> Quiet<'_, M> {
         Some(())
     }
 
-    /// What an on-demand consumer receives from an ordinary head. `None` in any other case.
+    /// Whether a receive would take the head, if there is one, as a first delivery of priority 0. The
+    /// consumer must be one that is served on demand.
     #[inline(always)]
-    pub(crate) fn receive(&mut self, id: ConsumerId) -> Option<Option<Handout<M>>> {
-        let may_serve = self.0.consumers.may_serve(id) && self.0.ready.has_ordinary_head();
-        let consumer =
-            self.0.consumers.get_mut(id).filter(|it| may_serve && it.terms.prefetch.is_none())?;
-        let (channel, auto_ack) = (consumer.channel, consumer.terms.auto_ack);
-        let Some(entry) = self.0.ready.pop_ordinary() else { return Some(None) };
-        Some(Some(
-            self.0.hand_out(Loan { entry, channel, borrower: None, due: Time::NEVER }, auto_ack),
+    pub(crate) fn serves_plainly(&self, id: ConsumerId) -> bool {
+        self.0.ready.has_ordinary_head()
+            && self.0.consumers.may_serve(id)
+            && self.0.consumers.has(id)
+    }
+
+    /// A plain receive under auto-ack.
+    #[inline(always)]
+    pub(crate) fn take(self) -> Option<M> {
+        let entry = self.0.ready.pop_ordinary()?;
+        self.0.counts.acked += 1;
+        Some(entry.payload)
+    }
+
+    /// A plain receive that is to be settled, with what `view` makes of the payload.
+    #[inline(always)]
+    pub(crate) fn lend<V>(
+        self,
+        channel: ChannelId,
+        view: impl FnOnce(&M) -> V,
+    ) -> Option<(V, Tag)> {
+        let entry = self.0.ready.pop_ordinary()?;
+        let view = view(&entry.payload);
+        Some((
+            view,
+            self.0.unsettled.insert(Loan { entry, channel, borrower: None, due: Time::NEVER }),
         ))
     }
 

@@ -96,12 +96,14 @@ impl<M> Ready<M> {
         Some(self.count_out(entry))
     }
 
-    /// Whether [`pop_ordinary`](Self::pop_ordinary) would do as [`pop`](Self::pop) does.
+    /// Whether [`pop_ordinary`](Self::pop_ordinary) would do as [`pop`](Self::pop) does, and give no
+    /// message that has been delivered before.
     #[inline(always)]
     pub(super) fn has_ordinary_head(&self) -> bool {
         let Lane { returned, fresh } = &self.ordinary;
         self.top == 0
             && returned.is_empty()
+            && fresh.front().is_none_or(|head| !head.redelivered)
             && (fresh.len() > 1 || fresh.capacity() <= KEPT_CAPACITY)
     }
 

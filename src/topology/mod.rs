@@ -29,6 +29,7 @@ pub use explain::{Explanation, Fallback, Mismatch, NearMiss, Visit};
 pub use graph::Graph;
 pub use queues::QueueId;
 pub use retry::Retry;
+pub(crate) use routing::Entrance;
 pub use routing::{Router, Routes, RoutesIter};
 #[cfg(feature = "definitions")]
 pub(crate) use rules::check_policy_key;

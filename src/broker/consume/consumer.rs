@@ -3,6 +3,7 @@ use std::task::{Poll, Waker};
 use std::time::Duration;
 
 use super::link::{Link, Received};
+use super::plain::{PlainReceive, Plainly};
 use super::{Batch, ConsumerOptions, Delivery};
 #[cfg(doc)]
 use crate::ErrorKind;
@@ -28,6 +29,7 @@ use crate::queue::{ConsumerId, Effects, Time};
 pub struct Consumer<T> {
     link: Arc<Link<T>>,
     id: ConsumerId,
+    plain: Option<PlainReceive>,
     /// Whether the queue may think that a receive waits.
     is_waiting: bool,
 }
@@ -45,7 +47,7 @@ impl<T> Consumer<T> {
             let added = state.add_consumer(client.channel_id(), terms, now, effects);
             added.map_err(|error| error.about(format_args!("queue {:?}", cell.name)))
         })?;
-        Ok(Self { link, id, is_waiting: false })
+        Ok(Self { link, id, plain: PlainReceive::of(terms, cell), is_waiting: false })
     }
 
     /// The name of the queue.
@@ -146,21 +148,11 @@ impl<T> Consumer<T> {
 
     #[inline(always)]
     fn poll_one(&mut self, waker: Option<&Waker>) -> Poll<Result<Delivery<T>>> {
-        let mut locked = self.link.cell.lock();
-        let Some(handout) = locked.quiet().and_then(
-            #[inline(always)]
-            |mut queue| queue.receive(self.id),
-        ) else {
-            drop(locked);
-            return self.poll_busy_one(waker);
-        };
-        let Some(handout) = handout else {
-            drop(locked);
-            return if waker.is_none() { Poll::Pending } else { self.poll_busy_one(waker) };
-        };
-        let received = self.link.accept(handout, locked.state());
-        drop(locked);
-        Poll::Ready(Ok(received.open()))
+        match self.link.receive_plainly(self.id, self.plain) {
+            Plainly::Received(delivery) => Poll::Ready(Ok(delivery)),
+            Plainly::Empty if waker.is_none() => Poll::Pending,
+            Plainly::Empty | Plainly::Unable => self.poll_busy_one(waker),
+        }
     }
 
     #[inline(never)]

@@ -23,8 +23,9 @@ pub struct Delivery<T> {
     // First, so that the message is requeued before a body's own `Drop` can run.
     claim: Claim<T>,
     message: Message<T>,
-    redelivered: bool,
-    returns: u32,
+    /// 0 for a first delivery, and otherwise one more than the number of returns. One whole word lets
+    /// a delivery move in registers.
+    redelivery: u64,
 }
 
 /// Empty once the delivery is settled.
@@ -55,7 +56,11 @@ impl<T> Delivery<T> {
         redelivered: bool,
         returns: u32,
     ) -> Self {
-        Self { claim: Claim(claim), message, redelivered, returns }
+        Self {
+            claim: Claim(claim),
+            message,
+            redelivery: u64::from(redelivered) + u64::from(returns),
+        }
     }
 
     /// The message. Clone it to keep it or to publish it again.
@@ -66,13 +71,13 @@ impl<T> Delivery<T> {
 
     /// Whether the message has been requeued, so that it may have been handled before.
     pub fn is_redelivered(&self) -> bool {
-        self.redelivered
+        self.redelivery > 0
     }
 
     /// How often the message was received from this queue before. A quorum queue also shows this
     /// in the `x-delivery-count` header.
     pub fn delivery_count(&self) -> u32 {
-        self.returns
+        self.redelivery.saturating_sub(1) as u32
     }
 
     /// Says that the message has been handled, which removes it from its queue.
@@ -141,7 +146,7 @@ impl<T: fmt::Debug> fmt::Debug for Delivery<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Delivery")
             .field("message", &self.message)
-            .field("redelivered", &self.redelivered)
+            .field("redelivered", &self.is_redelivered())
             .finish_non_exhaustive()
     }
 }

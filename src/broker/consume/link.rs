@@ -8,7 +8,6 @@ use crate::broker::publish::Parcel;
 use crate::broker::sync::Arc;
 use crate::broker::work::Fate;
 use crate::error::{Error, ErrorKind, Result};
-use crate::message::Message;
 use crate::queue::{Ending, Handout, Hold, Quiet, Tag, Verdict};
 use crate::topology::QueueKind;
 
@@ -128,12 +127,11 @@ impl<T> Received<T> {
             let _ = write.wait();
         }
         let message = parcel.conclude(Fate::Acked);
-        let message = if shows_count { with_count(message, returns) } else { message };
+        let message = if shows_count {
+            message.with_header("x-delivery-count", i64::from(returns))
+        } else {
+            message
+        };
         Delivery::new(message, claim, redelivered, returns)
     }
-}
-
-#[cold]
-fn with_count<T>(message: Message<T>, returns: u32) -> Message<T> {
-    message.with_header("x-delivery-count", i64::from(returns))
 }

@@ -5,6 +5,7 @@ mod consumer;
 mod delivery;
 mod link;
 mod options;
+mod plain;
 
 pub use batch::Batch;
 pub use consumer::Consumer;

@@ -10,73 +10,105 @@ use arrayvec::ArrayVec;
 
 use super::{Parcel, Publication, Published, arrival};
 use crate::broker::Client;
-use crate::broker::cell::Vacancy;
+use crate::broker::cell::{QueueCell, Vacancy};
 use crate::broker::host::Host;
-use crate::message::{ExchangeName, Keys, Message, NoHeaders};
+use crate::broker::shared::Shared;
+use crate::message::{ExchangeName, Keys, Message};
 use crate::queue::Arrival;
-use crate::topology::{Router, Routes};
+use crate::topology::{QueueId, Router, Routes};
 use crate::trace::event;
 
 const MOST_QUEUES: usize = 16;
 
-/// Hands the publication back if it has done nothing.
+/// Whether nothing about the client or the publication itself rules this path out. Every publish asks.
 #[inline(always)]
-pub(super) fn try_express<T>(
+pub(super) fn is_eligible<T>(
     client: &Client<T>,
+    _exchange: &str,
+    publication: &Publication<T>,
+) -> bool {
+    let message = &publication.parcel.message;
+    event!(TRACE, exchange = _exchange, key = message.key(), "publishing");
+    #[cfg(feature = "durable")]
+    if publication.confirmer.is_some()
+        || (client.shared.durable.is_some() && message.is_persistent())
+    {
+        return false;
+    }
+    message.expiration().is_none()
+        && client.shared.size_of.is_none()
+        && client.scope.as_ref().is_none_or(|scope| scope.is_unrestricted())
+}
+
+/// For an eligible publication. Hands it back if it has done nothing.
+#[inline(never)]
+pub(super) fn try_express<T>(
+    broker: &Shared<T>,
     exchange: &ExchangeName,
     router: &mut Router,
     publication: Publication<T>,
 ) -> Result<Published, Publication<T>> {
-    event!(TRACE, exchange = &**exchange, key = publication.parcel.message.key(), "publishing");
-    if !is_eligible(client, &publication) {
-        return Err(publication);
-    }
-    let host = client.shared.host.read();
+    let host = broker.host.read();
     let Some((start, routes)) = route(&host, exchange, router, &publication.parcel.message) else {
         return Err(publication);
     };
+    let entered = enter(routes, |id| Some(host.cell(id)), || true, exchange, publication)?;
+    host.counters(start).count(routes.is_empty());
+    drop(host);
+    Ok(entered.conclude(broker))
+}
+
+pub(super) enum Entered<T> {
+    Queues(usize),
+    Nowhere(Parcel<T>),
+}
+
+impl<T> Entered<T> {
+    /// No lock may be held.
+    #[inline(always)]
+    pub(super) fn conclude(self, broker: &Shared<T>) -> Published {
+        match self {
+            Self::Queues(queues) => Published { queues },
+            Self::Nowhere(parcel) => {
+                broker.discard_unroutable(parcel);
+                Published { queues: 0 }
+            }
+        }
+    }
+}
+
+/// Puts the message in all its queues, if the routes are still valid once those are locked.
+#[inline(always)]
+pub(super) fn enter<'c, T: 'c>(
+    routes: &Routes,
+    cell: impl Fn(QueueId) -> Option<&'c QueueCell<T>>,
+    are_valid: impl Fn() -> bool,
+    exchange: &ExchangeName,
+    publication: Publication<T>,
+) -> Result<Entered<T>, Publication<T>> {
     let arrival = arrival(&publication.parcel.message, 0);
     match *routes.as_slice() {
-        [] if publication.mandatory => return Err(publication),
-        [] => {
-            host.counters(start).count(true);
-            drop(host);
-            client.shared.discard_unroutable(marked(publication, exchange));
-            return Ok(Published { queues: 0 });
-        }
-        [only] => match host.cell(only).vacancy(arrival, true) {
-            Some(vacancy) => vacancy.fill(marked(publication, exchange), arrival),
-            None => return Err(publication),
+        [] if publication.mandatory || !are_valid() => return Err(publication),
+        [] => return Ok(Entered::Nowhere(marked(publication, exchange))),
+        [only] => match cell(only).and_then(|cell| cell.vacancy(arrival, true)) {
+            Some(vacancy) if are_valid() => vacancy.fill(marked(publication, exchange), arrival),
+            _ => return Err(publication),
         },
-        _ => {
+        ref several => {
             let mut vacancies = ArrayVec::new();
-            if lock_all(&host, routes, arrival, &mut vacancies).is_none() {
+            if lock_all(several, cell, arrival, &mut vacancies).is_none() || !are_valid() {
                 return Err(publication);
             }
             fill_all(&mut vacancies, marked(publication, exchange), arrival);
         }
     }
-    host.counters(start).count(false);
-    Ok(Published { queues: routes.len() })
+    Ok(Entered::Queues(routes.len()))
 }
 
 #[inline(always)]
 fn marked<T>(Publication { mut parcel, .. }: Publication<T>, exchange: &ExchangeName) -> Parcel<T> {
     parcel.message.mark_published(exchange.clone());
     parcel
-}
-
-#[inline(always)]
-fn is_eligible<T>(client: &Client<T>, publication: &Publication<T>) -> bool {
-    #[cfg(feature = "durable")]
-    if publication.confirmer.is_some()
-        || (client.shared.durable.is_some() && publication.parcel.message.is_persistent())
-    {
-        return false;
-    }
-    publication.parcel.message.expiration().is_none()
-        && client.shared.size_of.is_none()
-        && client.scope.as_ref().is_none_or(|scope| scope.is_unrestricted())
 }
 
 #[inline(always)]
@@ -91,26 +123,21 @@ fn route<'r, T>(
     }
     let (topology, key) = (&host.topology, message.key());
     let start = router.enter(topology, exchange).ok()?;
-    let routes = if message.is_bare() {
-        router.route_from(topology, start, &Keys::of(key, &NoHeaders).ok()?, &NoHeaders)
-    } else {
-        message.check_properties().ok()?;
-        let headers = message.headers();
-        router.route_from(topology, start, &Keys::of(key, headers).ok()?, headers)
-    };
-    Some((start, routes.ok()?))
+    message.check_properties().ok()?;
+    let keys = Keys::of(key, message.headers()).ok()?;
+    Some((start, router.route_from(topology, start, &keys, message.headers()).ok()?))
 }
 
 #[inline(always)]
-fn lock_all<'h, T>(
-    host: &'h Host<T>,
-    routes: &Routes,
+fn lock_all<'c, T>(
+    queues: &[QueueId],
+    cell: impl Fn(QueueId) -> Option<&'c QueueCell<T>>,
     arrival: Arrival,
-    vacancies: &mut ArrayVec<Vacancy<'h, T>, MOST_QUEUES>,
+    vacancies: &mut ArrayVec<Vacancy<'c, T>, MOST_QUEUES>,
 ) -> Option<()> {
     let mut above_all_held = 0;
-    for &id in Some(routes.as_slice()).filter(|all| all.len() <= MOST_QUEUES)? {
-        vacancies.push(host.cell(id).vacancy(arrival, id.index() >= above_all_held)?);
+    for &id in Some(queues).filter(|all| all.len() <= MOST_QUEUES)? {
+        vacancies.push(cell(id)?.vacancy(arrival, id.index() >= above_all_held)?);
         above_all_held = above_all_held.max(id.index() + 1);
     }
     Some(())

@@ -6,6 +6,7 @@ mod outcome;
 mod publication;
 mod publisher;
 mod receipt;
+mod shortcut;
 #[cfg(feature = "durable")]
 mod unconfirmed;
 
@@ -18,7 +19,7 @@ pub use publisher::Publisher;
 pub use receipt::{Receipt, Settlement};
 
 use self::attempt::Attempt;
-use self::express::try_express;
+use self::express::{is_eligible, try_express};
 use super::Client;
 use super::router::SpareRouter;
 #[cfg(doc)]
@@ -102,6 +103,9 @@ impl<T: Send + Sync + 'static> Client<T> {
         exchange: &str,
         publication: Publication<T>,
     ) -> Result<Published, Publication<T>> {
-        try_express(self, &exchange.into(), &mut SpareRouter::borrow(), publication)
+        if !is_eligible(self, exchange, &publication) {
+            return Err(publication);
+        }
+        try_express(&self.shared, &exchange.into(), &mut SpareRouter::borrow(), publication)
     }
 }

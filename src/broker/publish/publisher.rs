@@ -2,7 +2,8 @@ use std::fmt;
 use std::time::Duration;
 
 use super::attempt::Attempt;
-use super::express::try_express;
+use super::express::{is_eligible, try_express};
+use super::shortcut::Shortcut;
 use super::{Publication, PublishError, Published};
 use crate::broker::Client;
 use crate::error::Result;
@@ -31,6 +32,7 @@ pub struct Publisher<T> {
     client: Client<T>,
     exchange: ExchangeName,
     router: Router,
+    shortcut: Shortcut<T>,
 }
 
 impl<T: Send + Sync + 'static> Client<T> {
@@ -49,7 +51,12 @@ impl<T: Send + Sync + 'static> Client<T> {
 impl<T> Publisher<T> {
     fn new(client: &Client<T>, exchange: &str) -> Self {
         let router = Router::with_cache(CACHED_ROUTES);
-        Self { client: client.duplicate(), exchange: exchange.into(), router }
+        Self {
+            client: client.duplicate(),
+            exchange: exchange.into(),
+            router,
+            shortcut: Shortcut::new(),
+        }
     }
 
     /// The name of the exchange.
@@ -154,7 +161,14 @@ impl<T> Publisher<T> {
 
     #[inline]
     fn express(&mut self, publication: Publication<T>) -> Result<Published, Publication<T>> {
-        try_express(&self.client, &self.exchange, &mut self.router, publication)
+        let Self { client, exchange, router, shortcut } = self;
+        if !is_eligible(client, exchange, &publication) {
+            return Err(publication);
+        }
+        shortcut.take(&client.shared, exchange, router, publication).or_else(|publication| {
+            shortcut.maintain(&client.shared, exchange);
+            try_express(&client.shared, exchange, router, publication)
+        })
     }
 
     #[inline]

@@ -154,7 +154,7 @@ impl Topology {
         key: &str,
         headers: &(impl HeaderSource + ?Sized),
     ) -> Result<Explanation> {
-        let start = self.entrance(exchange)?;
+        let start = self.entrance(exchange)?.exchange;
         let keys = Keys::of(key, headers)?;
         let mut walk = Walk::default();
         walk.run(self, start, &keys, headers);

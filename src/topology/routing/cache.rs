@@ -73,6 +73,25 @@ impl Cache {
             self.version = Some(version);
             self.clear();
         }
+        let (hash, found) = self.find(exchange, key);
+        self.fruitless = if found.is_some() { 0 } else { self.fruitless + 1 };
+        found.map_or(Probe::Miss(hash), Probe::Hit)
+    }
+
+    /// A probe that leaves a miss for a later probe to deal with.
+    #[inline(always)]
+    pub(super) fn recall(&mut self, version: Version, exchange: u32, key: &str) -> Option<&Routes> {
+        if self.fruitless >= PATIENCE || self.version != Some(version) {
+            return None;
+        }
+        let entry = self.find(exchange, key).1?;
+        self.fruitless = 0;
+        Some(self.routes(entry))
+    }
+
+    /// The key's hash, and its entry.
+    #[inline(always)]
+    fn find(&self, exchange: u32, key: &str) -> (u32, Option<u32>) {
         let hash = self.seed.hash_text(key.as_bytes()) ^ exchange.wrapping_mul(0x9E37_79B9);
         let found = self.positions.find(
             hash,
@@ -82,8 +101,7 @@ impl Cache {
                 entry.exchange == exchange && same_text(&entry.key, key)
             },
         );
-        self.fruitless = if found.is_some() { 0 } else { self.fruitless + 1 };
-        found.map_or(Probe::Miss(hash), Probe::Hit)
+        (hash, found)
     }
 
     #[inline]

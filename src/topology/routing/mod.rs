@@ -7,6 +7,7 @@ mod router;
 mod routes;
 mod walk;
 
+pub(crate) use entrance::Entrance;
 pub use router::Router;
 pub use routes::{Routes, RoutesIter};
 pub(super) use walk::Walk;
@@ -79,10 +80,14 @@ impl Topology {
         }
     }
 
-    /// The id of an exchange that takes publishes.
-    pub(super) fn entrance(&self, name: &str) -> Result<u32> {
+    /// An exchange that takes publishes.
+    pub(crate) fn entrance(&self, name: &str) -> Result<Entrance> {
         let id = self.exchanges.require(name)?;
-        if self.exchanges[id].exchange.is_internal() { Err(internal(name)) } else { Ok(id) }
+        if self.exchanges[id].exchange.is_internal() {
+            Err(internal(name))
+        } else {
+            Ok(Entrance { version: self.version, exchange: id })
+        }
     }
 }
 

@@ -1,7 +1,7 @@
 use std::fmt;
 
 use super::cache::{Cache, Probe};
-use super::entrance::LastEntrance;
+use super::entrance::{Entrance, LastEntrance};
 use super::one_hop::{OnlyQueue, one_hop, only_queue};
 use super::{Routes, Walk};
 use crate::error::Result;
@@ -76,6 +76,12 @@ impl Router {
     #[inline(always)]
     pub(crate) fn enter(&mut self, topology: &Topology, exchange: &str) -> Result<u32> {
         self.entrance.find(topology, exchange)
+    }
+
+    /// The route that the cache has for a key without headers, from a topology that is not at hand.
+    #[inline(always)]
+    pub(crate) fn recall(&mut self, entrance: Entrance, key: &str) -> Option<&Routes> {
+        self.cache.as_deref_mut()?.recall(entrance.version, entrance.exchange, key)
     }
 
     /// Routes by these keys from the exchange with the index `start`, internal or not.
