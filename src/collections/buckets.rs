@@ -1,6 +1,6 @@
 use std::hash::Hash;
 
-use super::SmallSet;
+use super::{SmallSet, make_room};
 
 /// A set of values under each dense id.
 #[derive(Clone, Debug)]
@@ -48,6 +48,7 @@ impl<V: Eq + Hash> Buckets<V> {
     pub(crate) fn insert(&mut self, id: u32, value: V) -> bool {
         let id = id as usize;
         if id >= self.buckets.len() {
+            make_room(&mut self.buckets);
             self.buckets.resize_with(id + 1, SmallSet::default);
         }
         let is_new = self.buckets[id].insert(value);

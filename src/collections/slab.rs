@@ -1,5 +1,13 @@
 use std::ops::{Index, IndexMut};
 
+/// Makes room for one more item. Arenas are most of a topology, and doubling from four would leave up to
+/// half of a large one unused, and most of a tiny one.
+pub(crate) fn make_room<T>(items: &mut Vec<T>) {
+    if items.len() == items.capacity() {
+        items.reserve_exact(items.len() / 4 + 1);
+    }
+}
+
 /// An arena that reuses the ids of removed items. A vacant place holds `T::default()`.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Slab<T> {
@@ -13,10 +21,7 @@ impl<T: Default> Slab<T> {
             self[id] = item;
             return id;
         }
-        // Arenas are most of a large topology, and doubling would leave up to half of each unused.
-        if self.items.len() == self.items.capacity() {
-            self.items.reserve_exact(self.items.len() / 4 + 1);
-        }
+        make_room(&mut self.items);
         self.items.push(item);
         (self.items.len() - 1) as u32
     }

@@ -15,14 +15,14 @@ use crate::topology::{Entrance, QueueId, Router};
 
 /// Each publisher has its own table of the queues, which must stay small and quick to make.
 const MOST_QUEUES: usize = 1024;
-
-/// How many publishes go the locked way before a shortcut is made. It bounds what a host that keeps
-/// changing costs, and what a publisher that is used once does.
-const PUBLISHES_BEFORE_MAKING: u32 = 64;
+const LEAST_PRICE: usize = 16;
 
 pub(super) struct Shortcut<T> {
     known: Option<Known<T>>,
-    publishes_without: u32,
+    /// Making one costs a step for each queue, so it waits for that many publishes without one. That
+    /// bounds what a host that keeps changing costs, and what a publisher that is used once does.
+    price: usize,
+    publishes_without: usize,
 }
 
 struct Known<T> {
@@ -35,7 +35,7 @@ struct Known<T> {
 
 impl<T> Shortcut<T> {
     pub(super) fn new() -> Self {
-        Self { known: None, publishes_without: 0 }
+        Self { known: None, price: 0, publishes_without: 0 }
     }
 
     /// For a publication that may take the express path. Hands it back if it has done nothing.
@@ -71,11 +71,16 @@ impl<T> Shortcut<T> {
     #[inline(never)]
     fn renew(&mut self, broker: &Shared<T>, exchange: &str) {
         self.known = None;
-        self.publishes_without = (self.publishes_without + 1) % PUBLISHES_BEFORE_MAKING;
-        if self.publishes_without > 0 {
+        self.publishes_without += 1;
+        if self.publishes_without < self.price {
             return;
         }
         let host = broker.host.read();
+        self.price = host.queues.len().max(LEAST_PRICE);
+        if self.publishes_without < self.price {
+            return;
+        }
+        self.publishes_without = 0;
         let is_possible = !host.closed && host.taps.is_empty() && host.queues.len() <= MOST_QUEUES;
         let entrance = is_possible.then(|| host.topology.entrance(exchange).ok()).flatten();
         self.known = entrance.map(|entrance| Known {

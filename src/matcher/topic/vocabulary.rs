@@ -1,5 +1,5 @@
 use super::word::{Packed, Splitter, Word};
-use crate::collections::{Interner, NONE, Seed};
+use crate::collections::{Interner, NONE, Seed, make_room};
 
 /// The literal words of all patterns, each with an id.
 #[derive(Clone, Debug, Default)]
@@ -64,6 +64,7 @@ impl Vocabulary {
         let id = self.words.insert(hash(seed, word), long);
         let place = id as usize;
         if place >= self.packed.len() {
+            make_room(&mut self.packed);
             self.packed.resize(place + 1, Packed::NOTHING);
         }
         self.packed[place] =
