@@ -13,5 +13,6 @@ mod back_pressure;
 mod endings;
 mod receive;
 mod settling;
+mod shortcuts;
 mod support;
 mod timers;

@@ -43,12 +43,17 @@ pub(super) fn is_eligible<T>(
 /// For an eligible publication. Hands it back if it has done nothing.
 #[inline(never)]
 pub(super) fn try_express<T>(
-    broker: &Shared<T>,
+    client: &Client<T>,
     exchange: &ExchangeName,
     router: &mut Router,
     publication: Publication<T>,
 ) -> Result<Published, Publication<T>> {
+    let broker = &*client.shared;
     let host = broker.host.read();
+    // A channel that closes then takes this lock, so nothing of its own enters a queue afterwards.
+    if client.check_channel_open().is_err() {
+        return Err(publication);
+    }
     let Some((start, routes)) = route(&host, exchange, router, &publication.parcel.message) else {
         return Err(publication);
     };

@@ -106,6 +106,6 @@ impl<T: Send + Sync + 'static> Client<T> {
         if !is_eligible(self, exchange, &publication) {
             return Err(publication);
         }
-        try_express(&self.shared, &exchange.into(), &mut SpareRouter::borrow(), publication)
+        try_express(self, &exchange.into(), &mut SpareRouter::borrow(), publication)
     }
 }

@@ -167,7 +167,7 @@ impl<T> Publisher<T> {
         }
         shortcut.take(&client.shared, exchange, router, publication).or_else(|publication| {
             shortcut.maintain(&client.shared, exchange);
-            try_express(&client.shared, exchange, router, publication)
+            try_express(client, exchange, router, publication)
         })
     }
 
