@@ -23,3 +23,4 @@ mod support;
 mod task;
 mod timer;
 mod user_code;
+mod warm;

@@ -17,6 +17,11 @@ pub(crate) struct Case {
 }
 
 impl Case {
+    /// Whether its broker needs a size function, which keeps publishes off their fast paths.
+    pub(crate) fn limits_bytes(&self) -> bool {
+        self.steps.iter().any(|step| step.to_string().contains("max-length-bytes"))
+    }
+
     pub(crate) fn parse(origin: &str, file_stem: &str, line: &str) -> Result<Self, Box<dyn Error>> {
         let case: Json = serde_json::from_str(line)?;
         let steps = case["steps"].as_array().ok_or("the case has no steps")?;

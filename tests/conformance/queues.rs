@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use leveret::{Broker, Connection, ErrorKind, ManualClock};
+use leveret::{Broker, BrokerBuilder, Connection, ErrorKind, ManualClock};
 use serde_json::{Value as Json, json};
 
 use crate::case::Case;
@@ -12,8 +12,12 @@ use crate::step::{Outcome, Step, Verdict};
 use crate::{declaration, message};
 
 pub(crate) fn replay(case: &Case) -> Verdict {
-    let mut replay = Replay::new();
-    case.play(|step| replay.step(step))
+    let play = |builder| {
+        let mut replay = Replay::new(builder);
+        case.play(|step| replay.step(step))
+    };
+    play(Broker::builder().body_size(String::len))?;
+    if case.limits_bytes() { Ok(()) } else { play(Broker::builder()) }
 }
 
 struct Replay {
@@ -24,10 +28,9 @@ struct Replay {
 }
 
 impl Replay {
-    fn new() -> Self {
+    fn new(builder: BrokerBuilder<String>) -> Self {
         let clock = ManualClock::new();
-        let builder = Broker::builder().clock(&clock).body_size(String::len);
-        let broker = builder.build().expect("there are no queues");
+        let broker = builder.clock(&clock).build().expect("there are no queues");
         let mut replay =
             Self { clock, broker, connections: BTreeMap::new(), channels: BTreeMap::new() };
         replay.open_channel(0, 0);

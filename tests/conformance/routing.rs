@@ -1,6 +1,8 @@
 //! Replays `routing/` through every public way of asking where a message goes.
 
-use leveret::{Broker, Message, Router, Routes, Topology};
+use std::collections::btree_map::{BTreeMap, Entry};
+
+use leveret::{Broker, Message, PublishError, Published, Publisher, Router, Routes, Topology};
 use serde_json::json;
 
 use crate::case::Case;
@@ -11,6 +13,12 @@ const CACHE_CAPACITY: usize = 1024;
 
 /// The cache admits a key at its second sighting, so it answers the third.
 const CACHED_ROUNDS: usize = 3;
+
+/// A publisher has its shortcut after sixteen publishes, for messages without headers.
+const SHORTCUT_ROUNDS: usize = 18;
+
+/// By exchange.
+type Publishers = BTreeMap<String, Publisher<()>>;
 
 /// The routers outlive each step and case, so that anything stale in them shows as a wrong answer.
 pub(crate) struct Replay {
@@ -25,11 +33,14 @@ impl Replay {
 
     pub(crate) fn case(&mut self, case: &Case) -> Verdict {
         let mut topology = Topology::new();
-        let broker = Broker::builder().body_size(|()| 0).build().expect("there are no queues");
+        let builder = Broker::builder();
+        let builder = if case.limits_bytes() { builder.body_size(|()| 0) } else { builder };
+        let broker = builder.build().expect("there are no queues");
+        let mut publishers = Publishers::new();
         case.play(|step| {
             if step.op() == "publish" {
                 self.route(step, &topology)?;
-                step.check("Broker::publish", publish_and_take(step, &broker))
+                publish(step, &broker, &mut publishers)
             } else {
                 step.check("Topology", declaration::apply_to_topology(step, &mut topology))?;
                 step.check("Broker", declaration::apply_to_broker(step, &broker, &broker))
@@ -58,12 +69,38 @@ impl Replay {
     }
 }
 
-/// Empties every queue, as the recorder did, and names a queue once for each copy that it held.
-fn publish_and_take(step: &Step, broker: &Broker<()>) -> Outcome {
-    let message = Message::new(step.text("key"), ()).with_headers(step.table("headers"));
-    let published = broker.publish(step.text("exchange"), message).map_err(leveret::Error::from);
+fn message(step: &Step) -> Message<()> {
+    let (message, headers) = (Message::new(step.text("key"), ()), step.table("headers"));
+    if headers.is_empty() { message } else { message.with_headers(headers) }
+}
 
-    let topology = broker.topology();
+/// The publishers outlive each step, even one that deletes their exchange.
+fn publish(step: &Step, broker: &Broker<()>, publishers: &mut Publishers) -> Verdict {
+    let (exchange, topology) = (step.text("exchange"), broker.topology());
+    let published = broker.publish(exchange, message(step));
+    step.check("Broker::publish", take_all(published, broker, &topology))?;
+
+    let publisher = match publishers.entry(exchange.into()) {
+        Entry::Occupied(kept) => kept.into_mut(),
+        Entry::Vacant(place) => match broker.publisher(exchange) {
+            Ok(publisher) => place.insert(publisher),
+            Err(error) => return step.check("Broker::publisher", Err(error)),
+        },
+    };
+    let rounds = if step.table("headers").is_empty() { SHORTCUT_ROUNDS } else { CACHED_ROUNDS };
+    (1..=rounds).try_for_each(|round| {
+        let receivers = take_all(publisher.publish(message(step)), broker, &topology);
+        step.check(&format!("Publisher::publish, round {round}"), receivers)
+    })
+}
+
+/// Empties every queue, as the recorder did, and names a queue once for each copy that it held.
+fn take_all(
+    published: Result<Published, PublishError<()>>,
+    broker: &Broker<()>,
+    topology: &Topology,
+) -> Outcome {
+    let published = published.map_err(leveret::Error::from);
     let mut receivers = Vec::new();
     for (_, queue) in topology.queues() {
         while broker.take(queue.name())?.is_some() {
@@ -72,7 +109,7 @@ fn publish_and_take(step: &Step, broker: &Broker<()>) -> Outcome {
     }
     receivers.sort_unstable();
 
-    let reported = published.as_ref().map_or(0, leveret::Published::queues);
+    let reported = published.as_ref().map_or(0, Published::queues);
     assert_eq!(reported, receivers.len(), "publish gave {published:?}, and reached {receivers:?}");
     published.map(|_| json!(receivers))
 }

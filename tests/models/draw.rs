@@ -27,6 +27,9 @@ const AWKWARD_WORDS: [&str; 12] = [
     "é#",
 ];
 
+/// A few of these make a key of 16 to 63 bytes, which is split in a way of its own, and more a longer one.
+const LONG_WORDS: [&str; 4] = ["seven-b", "seven-b", "seven-\0", "aaaaaaaaaaaaaaa"];
+
 /// Once numbered, this pattern has a `#` for each word of [`WIDE_KEY`] to enter.
 pub const WIDE_PATTERN: &str = "#.{n}.#";
 const WIDE_KEY: &str = "0.1.2.3.4.5.6.7.8.9.10.11";
@@ -82,8 +85,10 @@ pub fn numbered(pattern: &str, number: u8) -> String {
 }
 
 fn dotted(u: &mut Unstructured<'_>, common: &[&str]) -> Result<String> {
-    let len = pick(u, &[0, 1, 1, 1, 2, 2, 2, 3, 3, 4, 5, 9])?;
+    let len = pick(u, &[0, 1, 1, 1, 2, 2, 2, 3, 3, 4, 5, 6, 7, 8, 9])?;
+    let is_long = one_in(u, 4)?;
     let words = (0..len).map(|_| match u.int_in_range(0..=9)? {
+        0..5 if is_long => pick(u, &LONG_WORDS).map(String::from),
         0..8 => pick(u, common).map(String::from),
         8 => pick(u, &AWKWARD_WORDS).map(String::from),
         _ => Ok(number(u)?.to_string()),

@@ -29,16 +29,21 @@ fn ops<Op: Debug + for<'a> Arbitrary<'a>>() -> impl Strategy<Value = Vec<Op>> {
     vec(op, 0..120)
 }
 
+const SHORT_WORDS: &[&str] = &["a", "a", "b", "", "sixteen-bytes-long"];
+/// Their keys fall on both sides of 16 bytes and of 63.
+const LONG_WORDS: &[&str] =
+    &["seven-b", "seven-b", "seven-b", "seven-b\0", "fifteen-bytes-a", "fifteen-bytes-a\0"];
+
 /// Patterns that the shape index takes, and keys on both sides of its limit of seven words.
-fn shapely_ops() -> impl Strategy<Value = Vec<topic::Op>> {
-    let text = |words: &'static [&'static str], most: usize| {
-        vec(select(words), 0..=most).prop_map(|words| words.join("."))
+fn shapely_ops(literals: &'static [&'static str]) -> impl Strategy<Value = Vec<topic::Op>> {
+    let text = |wildcards: &[&'static str]| {
+        vec(select([literals, wildcards].concat()), 0..=8).prop_map(|words| words.join("."))
     };
-    let pattern = text(&["a", "a", "b", "", "sixteen-bytes-long", "*", "*", "#"], 8)
+    let pattern = text(&["*", "*", "#"])
         .prop_filter("at most two #", |pattern| pattern.matches('#').count() <= 2);
     let op = prop_oneof![
         3 => pattern.prop_map(|pattern| topic::Op::Insert(pattern, 0..1)),
-        5 => text(&["a", "a", "b", "", "sixteen-bytes-long"], 8).prop_map(topic::Op::Match),
+        5 => text(&[]).prop_map(topic::Op::Match),
         1 => (0..40_usize).prop_map(|at| topic::Op::RemoveHeld(at..at + 1)),
     ];
     vec(op, 0..200)
@@ -63,7 +68,12 @@ proptest! {
     }
 
     #[test]
-    fn the_shape_index_agrees_with_the_topic_model(ops in shapely_ops()) {
+    fn the_shape_index_agrees_with_the_topic_model(ops in shapely_ops(SHORT_WORDS)) {
+        topic::check(&ops);
+    }
+
+    #[test]
+    fn the_shape_index_agrees_with_the_topic_model_on_long_keys(ops in shapely_ops(LONG_WORDS)) {
         topic::check(&ops);
     }
 

@@ -6,4 +6,5 @@ mod broker;
 mod explain;
 mod extremes;
 mod patterns;
+mod routers;
 mod support;

@@ -95,7 +95,9 @@ impl Ledger {
         let body = life.witness();
         let message = Message::new(letter.key, Body { id, size: letter.size, _life: life });
         let message = letter.expiration.into_iter().fold(message, Message::with_expiration);
-        let (publication, receipt) = message.with_priority(letter.priority).with_receipt();
+        let priority = Some(letter.priority).filter(|&priority| priority > 0);
+        let message = priority.into_iter().fold(message, Message::with_priority);
+        let (publication, receipt) = message.with_receipt();
         self.messages.push(Account { owed: 0, body, receipt });
         (id, if letter.mandatory { publication.mandatory() } else { publication })
     }

@@ -16,10 +16,13 @@ use world::World;
 
 /// Panics if, after any step, a copy is not in exactly one place or a wake-up has been lost.
 pub fn check(ops: &[Op]) {
-    let mut world = World::new();
-    for op in ops {
-        world.apply(op);
-        world.audit();
+    // Byte limits need a size function, and a broker that has one takes no fast path to publish.
+    for measures_bodies in [true, false] {
+        let mut world = World::new(measures_bodies);
+        for op in ops {
+            world.apply(op);
+            world.audit();
+        }
+        world.end();
     }
-    world.end();
 }

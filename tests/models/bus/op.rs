@@ -32,6 +32,8 @@ pub enum Op {
     Publish(Letter),
     /// Polls an async batch of like messages once, and cancels the rest.
     PublishBatch(Letter, usize),
+    /// Tries like messages through a publisher that is kept, and so comes to have a shortcut.
+    Stream(Letter, usize),
     CancelPublish(Position),
     Consume {
         client: usize,
@@ -118,7 +120,7 @@ pub enum Verdict {
 impl Arbitrary<'_> for Op {
     fn arbitrary(u: &mut Unstructured<'_>) -> Result<Self> {
         use Verdict::{Ack, Drop, Reject, Requeue};
-        Ok(match u.int_in_range(0..=127)? {
+        Ok(match u.int_in_range(0..=135)? {
             0..12 => Self::Declare { client: client(u)?, queue: dead_lettering_queue(u)? },
             12..14 => Self::DeclareRetry(Retry::exponential(queue(u)?, span(u)?, few(u)?)),
             14..20 => Self::Bind(name(u)?),
@@ -144,6 +146,7 @@ impl Arbitrary<'_> for Op {
             123 => Self::Purge(name(u)?),
             124 => Self::Delete(name(u)?),
             125 => Self::Reconnect(channel(u)?),
+            128.. => Self::Stream(bare_letter(u)?, pick(u, &[1, 2, 20])?),
             // Little can happen after a close, so it is the rarest.
             126 if one_in(u, 6)? => Self::Close,
             _ => Self::ReopenChannel(channel(u)?),
@@ -193,6 +196,10 @@ fn letter(u: &mut Unstructured<'_>) -> Result<Letter> {
         expiration: maybe(u, 5, span)?,
         mandatory: one_in(u, 4)?,
     })
+}
+
+fn bare_letter(u: &mut Unstructured<'_>) -> Result<Letter> {
+    Ok(Letter { priority: 0, expiration: None, ..letter(u)? })
 }
 
 fn terms(u: &mut Unstructured<'_>) -> Result<Terms> {

@@ -43,7 +43,29 @@ impl World {
     pub fn try_publish(&mut self, letter: Letter) {
         let (id, message) = self.ledger.write(letter);
         let forecast = self.forecast(letter, &self.channel(letter.client));
-        match self.client(letter.client).try_publish(letter.exchange, message) {
+        let outcome = self.client(letter.client).try_publish(letter.exchange, message);
+        self.conclude_try(id, letter, &forecast, outcome);
+    }
+
+    /// A publisher is kept until it has been tried once on a closed channel.
+    pub fn stream(&mut self, letter: Letter) {
+        let place = (letter.client, letter.exchange);
+        let Some((mut publisher, channel)) = self.publishers.remove(&place).or_else(|| {
+            let publisher = self.client(letter.client).publisher(letter.exchange).ok()?;
+            Some((publisher, self.channel(letter.client)))
+        }) else {
+            return;
+        };
+        let (id, message) = self.ledger.write(letter);
+        let forecast = self.forecast(letter, &channel);
+        self.conclude_try(id, letter, &forecast, publisher.try_publish(message));
+        if channel.is_alive() {
+            self.publishers.insert(place, (publisher, channel));
+        }
+    }
+
+    fn conclude_try(&mut self, id: usize, letter: Letter, forecast: &Forecast, outcome: Outcome) {
+        match outcome {
             Err(error) if error.kind() == ErrorKind::WouldBlock => {
                 forecast.check_wait(!self.blocked.is_empty());
             }

@@ -1,10 +1,12 @@
 //! The broker and all that its users hold.
 
-use leveret::{Binding, Broker, Channel, Client, Connection, ManualClock};
+use std::collections::BTreeMap;
+
+use leveret::{Binding, Broker, Channel, Client, Connection, ManualClock, Publisher};
 
 use super::consuming::{Loan, Worker};
 use super::ledger::{Body, Ledger, Life, Witness};
-use super::op::{CLIENTS, FANOUT, Op, Position};
+use super::op::{CLIENTS, FANOUT, Name, Op, Position};
 use super::publishing::Blocked;
 
 /// The drop at which a message is dead-lettered.
@@ -16,6 +18,8 @@ pub struct World {
     pub ledger: Ledger,
     /// In order of arrival.
     pub blocked: Vec<Blocked>,
+    /// By client and exchange, each with the channel that it was made on.
+    pub publishers: BTreeMap<(usize, Name), (Publisher<Body>, Witness)>,
     pub workers: Vec<Worker>,
     pub loans: Vec<Loan>,
     /// By client.
@@ -30,12 +34,16 @@ struct Session {
 }
 
 impl World {
-    pub fn new() -> Self {
+    pub fn new(measures_bodies: bool) -> Self {
         let (clock, (ledger, observer)) = (ManualClock::new(), Ledger::new());
-        let builder = Broker::builder().clock(&clock).body_size(|body: &Body| body.size as usize);
+        let mut builder = Broker::builder().clock(&clock);
+        if measures_bodies {
+            builder = builder.body_size(|body: &Body| body.size as usize);
+        }
         let broker = builder.on_discard(observer).build().expect("it has no queue to refuse");
-        let (blocked, workers, loans, sessions) = Default::default();
-        let mut world = Self { broker, clock, ledger, blocked, workers, loans, sessions };
+        let (blocked, publishers, workers, loans, sessions) = Default::default();
+        let mut world =
+            Self { broker, clock, ledger, blocked, publishers, workers, loans, sessions };
         (1..CLIENTS).for_each(|client| world.reconnect(client));
         world
     }
@@ -56,6 +64,7 @@ impl World {
             Op::TryPublish(letter) => self.try_publish(letter),
             Op::Publish(letter) => self.publish(letter),
             Op::PublishBatch(letter, count) => self.publish_batch(letter, count),
+            Op::Stream(letter, count) => (0..count).for_each(|_| self.stream(letter)),
             Op::CancelPublish(at) => drop(remove(&mut self.blocked, at)),
             Op::Consume { client, queue, terms } => self.consume(client, queue, terms),
             Op::DropConsumer(at) => drop(remove(&mut self.workers, at)),
@@ -83,8 +92,8 @@ impl World {
 
     /// Drops every handle, which ends the broker, and checks that it took nothing with it.
     pub fn end(self) {
-        let Self { broker, mut ledger, blocked, workers, loans, sessions, .. } = self;
-        drop((broker, blocked, workers, loans, sessions));
+        let Self { broker, mut ledger, blocked, publishers, workers, loans, sessions, .. } = self;
+        drop((broker, blocked, publishers, workers, loans, sessions));
         ledger.enter_discards();
         for (id, account) in ledger.messages.iter().enumerate() {
             assert_eq!(account.owed, 0, "message {id} vanished unseen");

@@ -1,0 +1,107 @@
+//! Whatever changes, the very next publish sees it.
+
+use std::task::{Context, Poll, Waker};
+
+use leveret::{Binding, ErrorKind, Exchange, ExchangeKind, Message, Queue, Result};
+
+use super::{ALL, WARM_UP, depth, fanout, send, warm, warm_up};
+use crate::support::{failure, received};
+
+#[test]
+fn a_queue_that_takes_a_deleted_ones_id_gets_none_of_its_messages() -> Result<()> {
+    let broker = fanout(1);
+    let mut publisher = warm(&broker, 1);
+    broker.delete_queue("0")?;
+    broker.declare_queue(Queue::new("heir"))?;
+    warm_up(&mut publisher, 0);
+    assert_eq!(depth(&broker, "heir"), 0);
+
+    broker.bind(Binding::new(ALL, "heir"))?;
+    warm_up(&mut publisher, 1);
+    assert_eq!(depth(&broker, "heir"), WARM_UP);
+    Ok(())
+}
+
+#[test]
+fn an_exchange_that_takes_a_deleted_ones_id_gets_none_of_its_messages_or_counts() -> Result<()> {
+    let broker = fanout(2);
+    let declare = |exchange: &str, queue: &str| {
+        broker.declare_exchange(Exchange::new(exchange, ExchangeKind::Fanout))?;
+        broker.bind(Binding::new(exchange, queue))
+    };
+    declare("first", "0")?;
+    let mut publisher = broker.publisher("first")?;
+    warm_up(&mut publisher, 1);
+    broker.delete_exchange("first")?;
+    declare("heir", "1")?;
+    for _ in 0..WARM_UP {
+        assert_eq!(failure(publisher.publish(Message::new("key", 1))), ErrorKind::NotFound);
+    }
+
+    declare("first", "0")?;
+    warm_up(&mut publisher, 1);
+    assert_eq!([depth(&broker, "0"), depth(&broker, "1")], [2 * WARM_UP, 0]);
+    assert_eq!(broker.exchange_stats("first")?.published(), WARM_UP as u64);
+    assert_eq!(broker.exchange_stats("heir")?.published(), 0);
+    Ok(())
+}
+
+#[test]
+fn a_tap_sees_every_later_publish() -> Result<()> {
+    let broker = fanout(1);
+    let mut publisher = warm(&broker, 1);
+    let mut tap = broker.tap(ALL, "#")?;
+    warm_up(&mut publisher, 1);
+    assert_eq!(received(&mut tap).len(), WARM_UP);
+    Ok(())
+}
+
+#[test]
+fn a_closed_broker_refuses_even_what_would_reach_no_queue() {
+    for queues in 0..3 {
+        let broker = fanout(queues);
+        let mut publisher = warm(&broker, queues);
+        broker.close();
+        for _ in 0..WARM_UP {
+            assert_eq!(failure(publisher.publish(Message::new("key", 1))), ErrorKind::Closed);
+        }
+    }
+}
+
+#[test]
+fn a_closed_channel_refuses_every_later_publish() -> Result<()> {
+    let broker = fanout(1);
+    let connection = broker.connect()?;
+    let channel = connection.channel();
+    let mut publisher = warm(&channel, 1);
+    channel.close();
+    for _ in 0..WARM_UP {
+        assert_eq!(failure(publisher.publish(Message::new("key", 1))), ErrorKind::Closed);
+    }
+    assert_eq!(depth(&broker, "0"), WARM_UP);
+    Ok(())
+}
+
+#[test]
+fn a_drain_waits_for_what_is_published_meanwhile() -> Result<()> {
+    let broker = fanout(1);
+    let mut consumer = broker.consume("0")?;
+    let mut publisher = warm(&broker, 1);
+    let mut drain = std::pin::pin!(broker.drain_async());
+    let mut poll = || drain.as_mut().poll(&mut Context::from_waker(Waker::noop()));
+    assert!(poll().is_pending());
+
+    assert_eq!(received(&mut consumer).len(), WARM_UP);
+    send(&mut publisher, 7);
+    assert!(poll().is_pending());
+    assert_eq!(received(&mut consumer), [7]);
+    assert!(matches!(poll(), Poll::Ready(Ok(report)) if report.messages_left() == 0));
+    Ok(())
+}
+
+#[test]
+fn a_mandatory_message_is_handed_back_though_its_key_is_known_to_lead_nowhere() {
+    let mut publisher = warm(&fanout(0), 0);
+    let outcome = publisher.publish(Message::new("key", 1).mandatory());
+    assert_eq!(failure(outcome), ErrorKind::Unroutable);
+}
