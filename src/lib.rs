@@ -6,6 +6,10 @@
 //! | Ask where a message goes, and why | [`Topology`], [`Router`], [`Explanation`] |
 //! | Prove a routing rule, compare two topologies, or find mistakes | [`Topology::keys`], [`Topology::diff`], [`Topology::lint`] |
 //! | Pass messages between threads and tasks | [`Broker`], and the [`Client`] that it dereferences to |
+//! | Keep queues through a crash (feature `durable`) | `Broker::open`, `Confirm`, [`Codec`] |
+//! | Reach a RabbitMQ cluster (feature `amqp`) | `Bridge`, `Outbound`, `Inbound` |
+//! | Read RabbitMQ's definitions files (feature `definitions`) | `Definitions` |
+//! | Generate keys and topologies for your own tests (feature `proptest`) | The module `testing` |
 //!
 //! ```
 //! use leveret::{Binding, Exchange, Queue, Topology};
@@ -27,6 +31,7 @@
 //! most 32 deep. Bad input is an [`Error`], never a panic.
 
 #![forbid(unsafe_code)]
+#![cfg_attr(docsrs, feature(doc_cfg))]
 
 mod analysis;
 #[cfg(feature = "amqp")]

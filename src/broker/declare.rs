@@ -4,7 +4,7 @@ use super::Client;
 use super::client::authorize;
 use super::host::{Host, check_declarable};
 use super::router::SpareRouter;
-use super::stats::QueueStats;
+use super::stats::{ExchangeStats, QueueStats};
 use super::sync::Arc;
 use super::work::Work;
 use crate::error::{Error, Result};
@@ -37,14 +37,14 @@ impl<T: Send + Sync + 'static> Client<T> {
         })
     }
 
-    /// The declaration of an exchange: AMQP's passive declare.
+    /// An exchange's counts: AMQP's passive declare.
     ///
     /// # Errors
     /// As [`Topology::exchange`].
-    pub fn check_exchange(&self, name: &str) -> Result<Exchange> {
+    pub fn check_exchange(&self, name: &str) -> Result<ExchangeStats> {
         self.operate(|host, _| {
             authorize!(self, host, CheckExchange(name));
-            host.topology.exchange(name).cloned()
+            host.topology.exchange(name).and_then(|_| host.exchange_stats(name))
         })
     }
 

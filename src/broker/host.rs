@@ -6,7 +6,7 @@ use std::convert::Infallible;
 use super::cell::{QueueCell, State};
 use super::scope::ConnectionId;
 use super::shared::Shared;
-use super::stats::ExchangeCounters;
+use super::stats::{ExchangeCounters, ExchangeStats};
 use super::sync::Arc;
 use super::tap::Tap;
 use super::work::Work;
@@ -63,6 +63,10 @@ impl<T> Host<T> {
     #[inline]
     pub(super) fn counters(&self, exchange: u32) -> &ExchangeCounters {
         &self.exchanges[exchange as usize]
+    }
+
+    pub(super) fn exchange_stats(&self, name: &str) -> Result<ExchangeStats> {
+        Ok(self.counters(self.topology.require_exchange(name)?).read())
     }
 
     pub(super) fn declare_exchange(&mut self, exchange: Exchange) -> Result<()> {

@@ -116,8 +116,7 @@ impl<T: Send + Sync + 'static> Broker<T> {
     /// # Errors
     /// [`NotFound`](crate::ErrorKind::NotFound) if the exchange is undeclared.
     pub fn exchange_stats(&self, exchange: &str) -> Result<ExchangeStats> {
-        let host = self.shared.host.read();
-        Ok(host.counters(host.topology.require_exchange(exchange)?).read())
+        self.shared.host.read().exchange_stats(exchange)
     }
 
     /// Every discard since the broker started, those of deleted queues included.

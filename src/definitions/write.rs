@@ -122,7 +122,7 @@ impl Writer<'_> {
                 "name": policy.name(),
                 "pattern": policy.pattern(),
                 "apply-to": policy.applies_to().as_str(),
-                "priority": policy.rank(),
+                "priority": policy.get_priority(),
                 "definition": self.arguments(Section::Policies, policy.name(), policy.definition()),
             });
             self.add(Section::Policies, policy.name().into(), object);

@@ -12,8 +12,8 @@ fn broadcast(bus: &Bus) -> Receipt {
 }
 
 /// The copies acked, dead-lettered and discarded.
-fn counts(settlement: &Settlement) -> [usize; 3] {
-    [settlement.acked(), settlement.dead_lettered(), settlement.discards().total() as usize]
+fn counts(settlement: &Settlement) -> [u64; 3] {
+    [settlement.acked(), settlement.dead_lettered(), settlement.discards().total()]
 }
 
 #[test]

@@ -14,7 +14,7 @@ pub fn check(file: &[u8]) {
     definitions.forget_refused();
     assert_round_trip(&definitions);
 
-    let moved = Definitions::read_with(file, &ReadOptions::new().into_vhost("target"));
+    let moved = Definitions::read_with(file, &ReadOptions::new().vhost("target"));
     assert_round_trip(&moved.unwrap());
 }
 

@@ -51,7 +51,7 @@ fn strict_mode_agrees_with_every_verdict() {
         assert_eq!(outcome.is_ok(), verdict == "yes", "{name}: {verdict}, but {outcome:?}");
 
         if verdict.starts_with("yes into a named vhost") {
-            Definitions::read_with(&file, &strict.clone().into_vhost("named")).unwrap();
+            Definitions::read_with(&file, &strict.clone().vhost("named")).unwrap();
         } else if let Some(culprit) = verdict.rsplit(['`', '\'']).nth(1) {
             let definitions = Definitions::read(&file).unwrap();
             let mut refusals = definitions.problems().iter().filter(|it| it.is_refused());

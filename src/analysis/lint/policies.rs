@@ -21,7 +21,10 @@ impl Linter<'_> {
                 Vec::from_iter(topology.exchange_policies(exchange.name()).into_iter().flatten());
             let sets_alternate =
                 |policy: &&Policy| policy.definition().get("alternate-exchange").is_some();
-            if matching.iter().take_while(|it| it.rank() == matching[0].rank()).any(sets_alternate)
+            if matching
+                .iter()
+                .take_while(|it| it.get_priority() == matching[0].get_priority())
+                .any(sets_alternate)
             {
                 self.ties(&matching, &format!("exchange {:?}", exchange.name()), &mut tied);
             }
@@ -31,12 +34,12 @@ impl Linter<'_> {
     /// Each pair of policies is reported once, with the first object that they tie on.
     fn ties(&mut self, matching: &[&Policy], object: &str, tied: &mut BTreeSet<[String; 2]>) {
         let Some((first, rest)) = matching.split_first() else { return };
-        for other in rest.iter().take_while(|other| other.rank() == first.rank()) {
+        for other in rest.iter().take_while(|other| other.get_priority() == first.get_priority()) {
             if tied.insert([first.name().into(), other.name().into()]) {
                 let message = format!(
                     "it ties with {:?} at priority {} on {object}, and RabbitMQ applies only one of them",
                     other.name(),
-                    first.rank()
+                    first.get_priority()
                 );
                 self.report(&rules::POLICY_TIE, Subject::Policy(first.name()), message);
             }
@@ -45,7 +48,7 @@ impl Linter<'_> {
 
     fn shadowed(&mut self, matching: &[&Policy], queue: &Queue) {
         let Some((first, rest)) = matching.split_first() else { return };
-        for weaker in rest.iter().filter(|other| other.rank() < first.rank()) {
+        for weaker in rest.iter().filter(|other| other.get_priority() < first.get_priority()) {
             let lost = Vec::from_iter(lost_keys(weaker, queue, Some(first)));
             if !lost.is_empty() {
                 let message = format!(
@@ -65,7 +68,9 @@ impl Linter<'_> {
         for (policy, unsupported) in self.graph.topology.policies_passed_over(queue) {
             let lost = lost_keys(policy, queue, in_force).filter(|key| !unsupported.contains(key));
             let lost = Vec::from_iter(lost);
-            if !lost.is_empty() && in_force.is_none_or(|it| it.rank() <= policy.rank()) {
+            if !lost.is_empty()
+                && in_force.is_none_or(|it| it.get_priority() <= policy.get_priority())
+            {
                 let message = format!(
                     "its type does not support {}, so RabbitMQ passes over all of policy {:?}, and the queue goes without its {}",
                     unsupported.join(", "),

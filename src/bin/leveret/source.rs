@@ -93,7 +93,7 @@ impl LoadOptions {
         let definitions = read(ReadOptions::new())?;
         if definitions.problems().iter().any(|it| it.kind() == ProblemKind::SingleVhost) {
             let vhost = self.vhost.as_deref().unwrap_or(DEFAULT_VHOST);
-            return read(ReadOptions::new().into_vhost(vhost));
+            return read(ReadOptions::new().vhost(vhost));
         }
         Ok(definitions)
     }

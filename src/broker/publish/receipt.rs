@@ -36,8 +36,8 @@ pub struct Receipt(Arc<Mutex<Ledger>>);
 /// What became of the copies of one message.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Settlement {
-    acked: usize,
-    dead_lettered: usize,
+    acked: u64,
+    dead_lettered: u64,
     discards: Discards,
 }
 
@@ -135,12 +135,12 @@ impl Settlement {
     }
 
     /// The copies that were acked.
-    pub fn acked(&self) -> usize {
+    pub fn acked(&self) -> u64 {
         self.acked
     }
 
     /// The copies that went on as dead letters.
-    pub fn dead_lettered(&self) -> usize {
+    pub fn dead_lettered(&self) -> u64 {
         self.dead_lettered
     }
 

@@ -38,7 +38,7 @@ impl ReadOptions {
 
     /// Loads every exchange, queue, binding, policy and parameter into this virtual host, whichever
     /// it names. A single-vhost export names none.
-    pub fn into_vhost(mut self, name: impl Into<String>) -> Self {
+    pub fn vhost(mut self, name: impl Into<String>) -> Self {
         self.vhost = Some(name.into());
         self
     }

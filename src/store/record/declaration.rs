@@ -16,7 +16,7 @@ pub(crate) fn encode_declaration(declaration: &Declaration) -> Vec<u8> {
         Declaration::Policy(policy) => (writer.raw(&POLICY).text(policy.name()))
             .text(policy.pattern())
             .text(policy.applies_to().as_str())
-            .raw(&policy.rank().to_le_bytes())
+            .raw(&policy.get_priority().to_le_bytes())
             .table(policy.definition()),
         Declaration::Exchange(exchange) => (writer.raw(&EXCHANGE).text(exchange.name()))
             .text(exchange.kind().as_str())

@@ -86,7 +86,7 @@ impl Topology {
         let pattern = self.compile(&policy).map_err(|error| policy.blame(error))?;
         self.clear_policy(policy.name());
         let is_stronger = |(other, _): &(Policy, _)| {
-            (other.rank(), other.name()) > (policy.rank(), policy.name())
+            (other.get_priority(), other.name()) > (policy.get_priority(), policy.name())
         };
         let place = self.policies.0.partition_point(is_stronger);
         #[cfg(feature = "durable")]

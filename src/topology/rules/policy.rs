@@ -95,7 +95,7 @@ impl Policy {
     }
 
     /// The priority.
-    pub fn rank(&self) -> i64 {
+    pub fn get_priority(&self) -> i64 {
         self.priority
     }
 
