@@ -5,22 +5,22 @@ use super::text::{Gist, gist, quarters};
 /// Randomly seeded hash functions, so that no input can be built to collide.
 #[derive(Clone, Debug)]
 pub(crate) struct Seed {
-    general: ahash::RandomState,
     pair: [u64; 2],
 }
 
 impl Default for Seed {
     fn default() -> Self {
-        let general = ahash::RandomState::new();
-        let pair = [general.hash_one(0), general.hash_one(1)];
-        Self { general, pair }
+        let random = ahash::RandomState::new();
+        Self { pair: [random.hash_one(0), random.hash_one(1)] }
     }
 }
 
 impl Seed {
     #[inline]
     pub(crate) fn hash(&self, value: impl Hash) -> u32 {
-        self.general.hash_one(value) as u32
+        let [a, b] = self.pair;
+        ahash::RandomState::with_seeds(a, b, b.rotate_left(32), a.rotate_left(32)).hash_one(value)
+            as u32
     }
 
     #[inline(always)]

@@ -42,42 +42,31 @@ struct Step {
 
 impl Trie {
     /// Leaves the patterns that match `key` in `scratch.found`.
-    #[inline(never)]
+    #[inline(always)]
     pub(crate) fn find_matches(&self, key: &str, scratch: &mut MatchScratch) {
         let MatchScratch { found, topic, .. } = scratch;
         found.clear();
         let mut short = ShortKey::EMPTY;
-        if let Some(index) = &self.shapes
-            && short.split(key.as_bytes()).is_some()
-            && index.find_matches(
-                &short,
-                &self.vocabulary,
-                &self.seed,
-                &mut topic.subsequences,
-                found,
-            )
-        {
-            return;
+        let is_short = self.shapes.is_some() && short.split(key.as_bytes()).is_some();
+        if !(is_short && self.ask_index(&short, topic, found)) {
+            self.find_matches_of_any_key(key, topic, found);
         }
-        self.find_matches_of_any_key(key, topic, found);
     }
 
     #[inline(never)]
     fn find_matches_of_any_key(&self, key: &str, topic: &mut TopicScratch, found: &mut Vec<u32>) {
         self.vocabulary.pack(&self.seed, key, &mut topic.buffer, &mut topic.packed);
-        if let Some(index) = &self.shapes
-            && let Some(short) = ShortKey::of_words(&topic.packed)
-            && index.find_matches(
-                &short,
-                &self.vocabulary,
-                &self.seed,
-                &mut topic.subsequences,
-                found,
-            )
-        {
-            return;
+        let short = self.shapes.as_ref().and_then(|_| ShortKey::of_words(&topic.packed));
+        if !short.is_some_and(|key| self.ask_index(&key, topic, found)) {
+            self.walk(topic, found);
         }
-        self.walk(topic, found);
+    }
+
+    /// Returns whether the shape index has answered.
+    #[inline(always)]
+    fn ask_index(&self, key: &ShortKey, topic: &mut TopicScratch, found: &mut Vec<u32>) -> bool {
+        let Some(index) = &self.shapes else { return false };
+        index.find_matches(key, &self.vocabulary, &self.seed, &mut topic.subsequences, found)
     }
 
     #[inline(never)]

@@ -3,28 +3,32 @@
 pub(super) struct Bloom {
     /// A power of two long.
     words: Box<[u64]>,
-    inserted: usize,
+    /// How many more hashes it takes.
+    room: usize,
 }
 
-/// At least 32 bits for each hash keep false positives to three in a hundred.
-const MOST_HASHES_A_WORD: usize = 2;
+/// At least 32 bits for each hash keep false positives to three in a hundred. A filter that has outgrown
+/// the processor's caches makes do with 8, since every probe reads it and few go further.
+fn most_hashes_a_word(hashes: usize) -> usize {
+    if hashes < 1 << 17 { 2 } else { 8 }
+}
 
 impl Bloom {
     /// A filter with room for at least half as many hashes again.
     pub(super) fn of(hashes: impl Iterator<Item = u32>, count: usize) -> Self {
-        let words = vec![0; (count * 3 / 2 / MOST_HASHES_A_WORD + 16).next_power_of_two()];
-        let mut bloom = Self { words: words.into(), inserted: 0 };
+        let words = vec![0; (count * 3 / 2 / most_hashes_a_word(count) + 16).next_power_of_two()];
+        let mut bloom = Self { room: words.len() * most_hashes_a_word(count), words: words.into() };
         hashes.for_each(|hash| bloom.insert(hash));
         bloom
     }
 
     pub(super) fn is_full(&self) -> bool {
-        self.inserted > self.words.len() * MOST_HASHES_A_WORD
+        self.room == 0
     }
 
     pub(super) fn insert(&mut self, hash: u32) {
         self.words[self.word(hash)] |= 1 << (hash % 64);
-        self.inserted += 1;
+        self.room -= 1;
     }
 
     /// A bit for each of up to 64 hashes, the last one lowest, that is set if it may have been inserted.
@@ -32,10 +36,12 @@ impl Bloom {
     pub(super) fn sift(&self, hashes: impl Iterator<Item = u32>) -> u64 {
         // Said once, this spares every lookup its bounds check.
         let Some(last) = self.words.len().checked_sub(1) else { return 0 };
-        hashes.fold(0, |hits, hash| {
+        let mut hits = 0;
+        for hash in hashes {
             let word = self.words[(hash as usize / 64) & last];
-            hits + hits + u64::from(word & 1 << (hash % 64) != 0)
-        })
+            hits = 2 * hits + u64::from(word & 1 << (hash % 64) != 0);
+        }
+        hits
     }
 
     #[inline]

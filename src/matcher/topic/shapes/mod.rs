@@ -115,7 +115,7 @@ impl ShapeIndex {
     }
 
     /// Adds the patterns that match `key` to `found`, or returns false to leave that to the trie.
-    #[inline(never)]
+    #[inline(always)]
     pub(super) fn find_matches(
         &self,
         key: &ShortKey,
@@ -126,13 +126,16 @@ impl ShapeIndex {
     ) -> bool {
         let usable = |probes: &&Vec<Probe>| probes.len() <= MOST_PROBES && self.unindexed == 0;
         let Some(probes) = self.probes.get(key.len).filter(usable) else { return false };
-        let (words, hashes) = (
-            key.words.map(
-                #[inline(always)]
-                |word| word.hash(seed),
-            ),
-            &mut **scratch.get_or_insert_default(),
+        let (mut words, hashes) = (
+            [0; MOST_WORDS],
+            match scratch {
+                Some(hashes) => &mut **hashes,
+                None => scratch.insert(Box::default()),
+            },
         );
+        for (hash, word) in words.iter_mut().zip(&key.words) {
+            *hash = word.hash(seed);
+        }
         hashes.fill(&words, key.len);
         let mut hits = self.filter.sift(probes.iter().rev().map(|probe| hashes.hash(probe)));
         // In a large index each step misses the processor's caches, so all the probes take it together.
