@@ -1,0 +1,182 @@
+//! A tokio service that bills orders: typed events, retries, a store and a graceful shutdown.
+
+use std::path::Path;
+use std::time::Duration;
+
+use futures_lite::StreamExt;
+use leveret::{
+    Binding, Bridge, BridgeState, Broker, Consumer, ConsumerOptions, DeathReason, DiscardReason,
+    ErrorKind, Exchange, Inbound, JsonCodec, ManualClock, Message, Outbound, Overflow, Queue,
+    Retry, Topology,
+};
+use serde::{Deserialize, Serialize};
+use tokio::time::timeout;
+
+use crate::Outcome;
+
+const PATIENCE: Duration = Duration::from_secs(60);
+const BACKLOG: u64 = 2;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Order {
+    id: u32,
+    /// How often the bank declines the card before it pays.
+    declines: u64,
+}
+
+fn placed(id: u32, declines: u64) -> Message<Order> {
+    Message::new("order.placed", Order { id, declines })
+        .with_header("region", "eu")
+        .with_correlation_id(id.to_string())
+        .persistent()
+}
+
+fn topology() -> leveret::Result<Topology> {
+    let mut topology = Topology::new();
+    topology.declare_exchange(Exchange::topic("orders"))?;
+    let billing = Queue::new("billing").max_length(BACKLOG).overflow(Overflow::Wait);
+    topology.declare_retry(Retry::exponential(billing, Duration::from_millis(5), 2))?;
+    topology.bind(Binding::new("orders", "billing").key("order.placed"))?;
+    Ok(topology)
+}
+
+/// With a URL, the queues are the cluster's and only the exchange is local.
+async fn start(store: &Path, url: Option<&str>) -> Outcome<(Broker<Order>, Option<Bridge>)> {
+    let Some(url) = url else {
+        return Ok((Broker::builder().topology(topology()?).open(store, JsonCodec)?, None));
+    };
+    let broker = Broker::open(store, JsonCodec)?;
+    broker.declare_exchange(Exchange::topic("orders"))?;
+    let bridge = Bridge::builder(url)
+        .declare(topology()?)
+        .outbound(Outbound::new("orders", "order.#").window(64))
+        .inbound(Inbound::new("billing").prefetch(16))
+        .start_async(&broker, JsonCodec)
+        .await?;
+    Ok((broker, Some(bridge)))
+}
+
+/// Charges each order until the broker closes, and returns the paid ones with their failed tries.
+async fn bill(mut orders: Consumer<Order>) -> leveret::Result<Vec<(u32, u64)>> {
+    let mut paid = Vec::new();
+    while let Some(delivery) = orders.next().await {
+        assert_eq!(delivery.original_key(), "order.placed");
+        if delivery.rejections() < delivery.body().declines {
+            delivery.reject()?;
+        } else {
+            paid.push((delivery.body().id, delivery.rejections()));
+            delivery.ack()?;
+        }
+    }
+    paid.sort();
+    Ok(paid)
+}
+
+/// Returns the number of messages that are left for the next start.
+async fn stop(broker: &Broker<Order>, bridge: Option<Bridge>) -> Outcome<u64> {
+    if let Some(bridge) = bridge {
+        let status = bridge.shutdown_async(PATIENCE).await;
+        assert_eq!((status.state(), status.unsent()), (BridgeState::Stopped, 0));
+    }
+    let report = match timeout(PATIENCE, broker.drain_async()).await {
+        Ok(report) => report?,
+        Err(_) => broker.try_drain()?,
+    };
+    assert!(report.is_drained());
+    broker.close();
+    broker.flush().wait_async().await?;
+    Ok(report.messages_left())
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn the_service_resumes_its_backlog_retries_and_parks_what_never_pays() -> Outcome {
+    let folder = tempfile::tempdir()?;
+    let store = folder.path().join("orders.leveret");
+
+    // With no worker, the queue fills and pushes back.
+    let (broker, bridge) = start(&store, None).await?;
+    let mut publisher = broker.publisher("orders")?;
+    for id in [1, 2] {
+        let (order, mut confirm) = placed(id, 0).mandatory().with_confirm();
+        assert_eq!(publisher.publish_async(order).await?.queues(), 1);
+        timeout(PATIENCE, confirm.wait_async()).await??;
+    }
+    let full = publisher.try_publish(placed(3, 2)).unwrap_err();
+    assert_eq!((full.kind(), full.queues()), (ErrorKind::WouldBlock, 0));
+    let held_back = full.into_message();
+    assert_eq!(stop(&broker, bridge).await?, BACKLOG);
+    assert_eq!(publisher.publish(placed(9, 0)).unwrap_err().kind(), ErrorKind::Closed);
+
+    let (broker, bridge) = start(&store, None).await?;
+    let recovery = broker.recovery().ok_or("no store")?;
+    assert_eq!((recovery.crashed(), recovery.messages()), (false, BACKLOG));
+    assert!(recovery.undecodable().is_empty());
+    assert_eq!(broker.browse("billing", 1)?[0].correlation_id(), Some("1"));
+
+    let mut parked = broker.consume("billing.parked")?;
+    let worker =
+        tokio::spawn(bill(broker.consume_with("billing", ConsumerOptions::new().prefetch(1))?));
+    let mut publisher = broker.publisher("orders")?;
+    timeout(PATIENCE, publisher.publish_batch_async([held_back, placed(4, u64::MAX)])).await??;
+
+    // Order 3 waits in each delay queue ahead of order 4, so it has paid when that is parked.
+    let hopeless = timeout(PATIENCE, parked.recv_async()).await??.into_message()?;
+    assert_eq!((hopeless.body().id, hopeless.rejections()), (4, 3));
+    let first = hopeless.first_death().ok_or("no death")?;
+    assert_eq!((first.queue(), first.reason()), ("billing", DeathReason::Rejected));
+
+    let (order, mut receipt) = placed(5, 0).with_receipt();
+    broker.publish_async("orders", order).await?;
+    assert!(timeout(PATIENCE, receipt.wait_async()).await??.all_acked());
+
+    assert_eq!(stop(&broker, bridge).await?, 0);
+    assert_eq!(timeout(PATIENCE, worker).await???, [(1, 0), (2, 0), (3, 2), (5, 0)]);
+    assert_eq!(broker.queue_stats("billing")?.acked(), 4);
+    assert_eq!(broker.discards().total(), 0);
+    Ok(())
+}
+
+#[tokio::test]
+async fn the_service_does_not_start_with_a_url_that_is_none() -> Outcome {
+    let folder = tempfile::tempdir()?;
+    let error = start(&folder.path().join("orders.leveret"), Some("no url")).await.unwrap_err();
+    let kind = error.downcast_ref::<leveret::Error>().map(leveret::Error::kind);
+    assert_eq!(kind, Some(ErrorKind::PreconditionFailed));
+    Ok(())
+}
+
+#[test]
+fn the_topology_can_be_rehearsed_in_memory_without_sleeping() -> Outcome {
+    let clock = ManualClock::new();
+    let (lost, losses) = std::sync::mpsc::channel();
+    let broker = Broker::<Order>::builder()
+        .topology(topology()?)
+        .clock(&clock)
+        .on_discard(move |discard| _ = lost.send((discard.message().body().id, discard.reason())))
+        .build()?;
+    let mut tap = broker.tap("orders", "#")?;
+    let mut watch = broker.subscribe("orders", "order.*")?;
+    broker.publish("orders", placed(1, 0))?;
+    broker.publish("orders", placed(2, 0).with_key("misspelt"))?;
+    assert_eq!((tap.try_iter().count(), watch.try_iter().count()), (2, 1));
+    assert_eq!(losses.try_recv()?, (2, DiscardReason::Unroutable));
+    assert_eq!(broker.exchange_stats("orders")?.unroutable(), 1);
+
+    let connection = broker.connect()?;
+    let channel = connection.channel();
+    let abandoned = channel.get("billing")?.ok_or("no order")?;
+    connection.close();
+    assert_eq!(abandoned.ack().unwrap_err().kind(), ErrorKind::Closed);
+
+    let mut worker = broker.consume("billing")?;
+    let batch = worker.try_recv_batch(8)?;
+    assert!(batch[0].is_redelivered());
+    batch.reject()?;
+    assert!(worker.try_recv()?.is_none());
+    clock.advance(Duration::from_millis(5));
+    let again = worker.recv_timeout(PATIENCE)?.ok_or("no retry")?;
+    assert_eq!((again.body().id, again.rejections()), (1, 1));
+    again.ack()?;
+    assert_eq!(broker.drain(PATIENCE)?.messages_left(), 0);
+    Ok(())
+}
