@@ -33,7 +33,7 @@ fn main() {
 fn measure(title: &str, count: usize, generate: fn(usize) -> String) -> f64 {
     let file = generate(count);
     let parse = || serde_json::from_str::<Json>(&file).unwrap();
-    let load = || Definitions::read(&file).unwrap();
+    let load = || Definitions::from_json(&file).unwrap();
     let (mut parsing, mut loading) = (Duration::MAX, Duration::MAX);
     for _ in 0..RUNS {
         parsing = parsing.min(time(parse));

@@ -16,7 +16,7 @@ type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
 const FILE: &str = include_str!("orders.json");
 
 fn topology() -> Outcome<Topology> {
-    Ok(Definitions::read(FILE)?.vhost("/")?.clone())
+    Ok(Definitions::from_json(FILE)?.vhost("/")?.clone())
 }
 
 #[cfg_attr(test, test)]
@@ -70,7 +70,7 @@ fn every_order_is_audited_and_none_strays() -> Outcome {
 
 #[cfg_attr(test, test)]
 fn the_file_is_free_of_likely_mistakes() -> Outcome {
-    let definitions = Definitions::read(FILE)?;
+    let definitions = Definitions::from_json(FILE)?;
     assert!(definitions.problems().is_empty(), "{:#?}", definitions.problems());
     definitions.lint("/")?.assert_clean();
     Ok(())

@@ -24,12 +24,12 @@ use crate::topology::{Permissions, Topology};
 ///
 /// Users, parameters, unknown fields and whatever was refused are kept, and written back. Passwords,
 /// hashes and URIs among them appear in no error, [`Problem`] or `Debug` output. Two definitions are
-/// equal if they [`write`](Self::write) the same.
+/// equal if they [`export`](Self::export) the same.
 ///
 /// ```
 /// use leveret::Definitions;
 ///
-/// let definitions = Definitions::read(br##"{
+/// let definitions = Definitions::from_json(br##"{
 ///     "queues": [{"vhost": "/", "name": "audit", "arguments": {"x-max-length": "100"}}],
 ///     "bindings": [{"vhost": "/", "source": "amq.topic", "routing_key": "order.#",
 ///                   "destination": "audit", "destination_type": "queue"}]
@@ -64,16 +64,16 @@ impl Definitions {
     /// # Errors
     /// [`ErrorKind::Malformed`], with the line and column, if the file is not a JSON object;
     /// [`ErrorKind::LimitExceeded`] if it is over [`MAX_BYTES`](Self::MAX_BYTES) or nests 128 deep.
-    pub fn read(file: impl AsRef<[u8]>) -> Result<Self> {
-        Self::read_with(file, &ReadOptions::new())
+    pub fn from_json(file: impl AsRef<[u8]>) -> Result<Self> {
+        Self::from_json_with(file, &ReadOptions::new())
     }
 
-    /// Like [`read`](Self::read), with options.
+    /// Like [`from_json`](Self::from_json), with options.
     ///
     /// # Errors
     /// Also, in [strict](ReadOptions::strict) mode, [`ErrorKind::PreconditionFailed`] with the first
     /// thing that RabbitMQ would refuse.
-    pub fn read_with(file: impl AsRef<[u8]>, options: &ReadOptions) -> Result<Self> {
+    pub fn from_json_with(file: impl AsRef<[u8]>, options: &ReadOptions) -> Result<Self> {
         read::read(file.as_ref(), options)
     }
 
@@ -112,7 +112,8 @@ impl Definitions {
         self.kept.users()
     }
 
-    /// What a user may do in a virtual host: nothing, if there is no entry.
+    /// What a user may do in a virtual host: nothing, if there is no entry. That is so for a misspelt
+    /// name too, so a test of a refusal should also check something that is allowed.
     pub fn permissions(&self, user: &str, vhost: &str) -> Permissions {
         let entry = self.permissions.get(&(vhost.into(), user.into()));
         entry.cloned().unwrap_or_else(|| Permissions::new(user, vhost))
@@ -136,7 +137,7 @@ impl Definitions {
     }
 
     /// Forgets the objects, arguments and policy keys that were refused on reading, so that
-    /// [`write`](Self::write) leaves them out.
+    /// [`export`](Self::export) leaves them out.
     pub fn forget_refused(&mut self) {
         self.kept.forget_refused();
         for topology in self.vhosts.values_mut() {
@@ -148,7 +149,7 @@ impl Definitions {
     }
 
     /// Writes a whole-cluster file, sorted, so that equal definitions give equal bytes.
-    pub fn write(&self) -> Export {
+    pub fn export(&self) -> Export {
         write::write(self)
     }
 }

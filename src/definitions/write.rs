@@ -43,7 +43,7 @@ pub(super) fn write(definitions: &Definitions) -> Export {
     let (file, mut problems) = to_json(definitions);
     let json = format!("{file:#}\n");
     // Reading is where RabbitMQ's refusals are known.
-    match Definitions::read(&json) {
+    match Definitions::from_json(&json) {
         Ok(read_back) => problems.extend(read_back.problems),
         Err(error) => problems.push(inexpressible(Section::Vhosts, None, error.to_string())),
     }

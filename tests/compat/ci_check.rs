@@ -31,8 +31,8 @@ const DENIED: [&str; 2] = ["partial-wildcard", "missing-dead-letter-exchange"];
 
 /// The objections to a proposed file, which may reroute refunds and nothing else.
 fn review(proposed: &str) -> leveret::Result<Vec<&'static str>> {
-    let released = Definitions::read(RELEASED)?;
-    let proposed = Definitions::read_with(proposed, &ReadOptions::new().strict())?;
+    let released = Definitions::from_json(RELEASED)?;
+    let proposed = Definitions::from_json_with(proposed, &ReadOptions::new().strict())?;
     let topology = proposed.vhost("/")?;
     let lint = proposed.lint("/")?.allow_for("partial-wildcard", "audit")?;
     let mut objections: Vec<_> = lint.warnings().map(|finding| finding.name()).collect();
@@ -64,7 +64,7 @@ fn review(proposed: &str) -> leveret::Result<Vec<&'static str>> {
 }
 
 fn with_binding(queue: &str, pattern: &str) -> leveret::Result<Definitions> {
-    let mut definitions = Definitions::read(RELEASED)?;
+    let mut definitions = Definitions::from_json(RELEASED)?;
     definitions.vhost_mut("/").bind(Binding::new("orders", queue).key(pattern))?;
     Ok(definitions)
 }
@@ -76,10 +76,11 @@ fn runner() -> TestRunner {
 
 #[test]
 fn the_gate_passes_a_change_to_refunds_and_says_what_it_does() -> Outcome {
-    let (released, proposed) = (Definitions::read(RELEASED)?, with_binding("billing", "refund.*")?);
-    let export = proposed.write();
+    let (released, proposed) =
+        (Definitions::from_json(RELEASED)?, with_binding("billing", "refund.*")?);
+    let export = proposed.export();
     assert!(export.problems().is_empty());
-    assert_eq!(Definitions::read(export.json())?, proposed);
+    assert_eq!(Definitions::from_json(export.json())?, proposed);
     assert_eq!(review(export.json())?, [""; 0]);
 
     let topology = proposed.vhost("/")?;
@@ -102,29 +103,29 @@ fn the_gate_passes_a_change_to_refunds_and_says_what_it_does() -> Outcome {
 #[test]
 fn the_gate_stops_each_kind_of_mistake() -> Outcome {
     let greedy = with_binding("billing", "order.*")?;
-    assert_eq!(review(greedy.write().json())?, ["billed early", "rerouted"]);
+    assert_eq!(review(greedy.export().json())?, ["billed early", "rerouted"]);
     let verdict = greedy.vhost("/")?.keys("orders", "order.placed.#")?.none_reach("billing");
     let counterexample = verdict.counterexample().ok_or("it holds")?;
     assert_eq!(counterexample.example().key(), "order.placed");
     assert_eq!(counterexample.explanation().queues(), ["audit", "billing"]);
 
     let misspelt = with_binding("billing", "refund.eu*")?;
-    assert_eq!(review(misspelt.write().json())?, ["partial-wildcard"]);
+    assert_eq!(review(misspelt.export().json())?, ["partial-wildcard"]);
 
-    let mut lax = Definitions::read(RELEASED)?;
+    let mut lax = Definitions::from_json(RELEASED)?;
     lax.set_permissions(Permissions::new("shop", "/").write(".*")?.read(".*")?);
-    assert_eq!(review(lax.write().json())?, ["permissions"]);
+    assert_eq!(review(lax.export().json())?, ["permissions"]);
 
-    let mut lossy = Definitions::read(RELEASED)?;
+    let mut lossy = Definitions::from_json(RELEASED)?;
     let policy = Policy::new("failures", "^billing$").apply_to(ApplyTo::Queues).priority(1);
     lossy.vhost_mut("/").set_policy(policy.set("dead-letter-exchange", "missing"))?;
-    assert!(review(lossy.write().json())?.contains(&"missing-dead-letter-exchange"));
+    assert!(review(lossy.export().json())?.contains(&"missing-dead-letter-exchange"));
     let topology = lossy.vhost("/")?;
     let settings = topology.queue_settings(topology.queue_id("billing")?)?;
     assert_eq!(settings.dead_letter_exchange(), Some("missing"));
 
     let dangling = RELEASED.replace(r#""destination": "audit""#, r#""destination": "adit""#);
-    let lenient = Definitions::read(&dangling)?;
+    let lenient = Definitions::from_json(&dangling)?;
     assert!(lenient.problems().iter().any(|it| it.kind() == ProblemKind::DanglingBinding));
     assert!(lenient.lint("/")?.warnings().any(|it| it.name() == "dangling-binding"));
     assert_eq!(review("{").unwrap_err().kind(), ErrorKind::Malformed);
@@ -133,7 +134,7 @@ fn the_gate_stops_each_kind_of_mistake() -> Outcome {
 
 #[test]
 fn generated_messages_exercise_every_binding() -> Outcome {
-    let definitions = Definitions::read(RELEASED)?;
+    let definitions = Definitions::from_json(RELEASED)?;
     let topology = definitions.vhost("/")?;
     let coverage = Coverage::new(topology);
     assert_eq!(coverage.unexercised().count(), 2);
@@ -161,8 +162,8 @@ fn any_topology_keeps_its_routing_through_a_file() -> Outcome {
     let compared = Cell::new(0);
     runner().run(&(testing::topologies(), testing::patterns()), |(mut topology, pattern)| {
         topology.bind(Binding::new("amq.topic", "q0").key(&pattern))?;
-        let export = Definitions::from(topology.clone()).write();
-        let read = Definitions::read(export.json())?;
+        let export = Definitions::from(topology.clone()).export();
+        let read = Definitions::from_json(export.json())?;
         read.vhost("/")?.keys("amq.topic", &pattern)?.all_reach("q0").assert();
         if export.problems().is_empty() {
             topology.diff(read.vhost("/")?).assert_empty();

@@ -10,7 +10,7 @@ use crate::support::*;
 const RUNAWAY: &str = r"^(a|aa)+\1b";
 
 fn refusal(file: impl AsRef<[u8]>) -> (ErrorKind, String) {
-    let error = Definitions::read(file).unwrap_err();
+    let error = Definitions::from_json(file).unwrap_err();
     (error.kind(), error.to_string())
 }
 
@@ -21,7 +21,7 @@ fn marks_line_ends_and_utf16_change_nothing() {
     for text in [CLUSTER.into(), format!("\u{feff}{CLUSTER}"), format!("\u{feff}{crlf}"), crlf] {
         let utf16 = |bytes: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(bytes).collect();
         for file in [utf16(u16::to_le_bytes), utf16(u16::to_be_bytes), text.as_bytes().to_vec()] {
-            assert_eq!(Definitions::read(file).unwrap(), clean);
+            assert_eq!(Definitions::from_json(file).unwrap(), clean);
         }
     }
 }
@@ -120,7 +120,7 @@ fn a_runaway_permission_denies_access() {
 
 #[test]
 fn some_other_json_file_is_pointed_out() {
-    let definitions = leveret::Definitions::read(r#"{"name": "pkg"}"#).unwrap();
+    let definitions = leveret::Definitions::from_json(r#"{"name": "pkg"}"#).unwrap();
     let [problem] = definitions.problems() else { panic!("{definitions:?}") };
     assert!(problem.message().contains("none of the sections"), "{problem}");
     assert!(!problem.is_refused());

@@ -36,7 +36,7 @@ fn a_path_quotes_a_name_that_is_not_a_word() {
 
 #[test]
 fn strict_mode_gives_the_first_refusal_and_counts_the_rest() {
-    let error = Definitions::read_with(MISTAKES, &ReadOptions::new().strict()).unwrap_err();
+    let error = Definitions::from_json_with(MISTAKES, &ReadOptions::new().strict()).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::PreconditionFailed);
     assert_eq!(error.to_string(), "users[1].name: name is missing (and 10 more)");
 }
@@ -59,8 +59,8 @@ fn only_the_first_dangling_bindings_cost_a_search_for_a_similar_name() {
 fn secrets_are_written_back_and_shown_nowhere_else() {
     for file in [CLUSTER, MISTAKES] {
         let definitions = load_text(file);
-        let export = definitions.write();
-        let strict = Definitions::read_with(file, &ReadOptions::new().strict());
+        let export = definitions.export();
+        let strict = Definitions::from_json_with(file, &ReadOptions::new().strict());
         let shown = format!("{definitions:#?} {export:?} {strict:?} {:?}", definitions.vhost("/"));
         assert!(!shown.contains("hush"), "{shown}");
         assert_eq!(export.json().matches("hush").count(), file.matches("hush").count());
@@ -71,6 +71,6 @@ fn secrets_are_written_back_and_shown_nowhere_else() {
 fn a_broken_file_is_not_quoted() {
     let truncated = (0..MISTAKES.trim_end().len()).map(|end| &MISTAKES[..end]);
     for file in truncated.chain([r#""hush""#, r#"["hush"]"#, r#"{"a": hush}"#, "{} hush"]) {
-        assert!(!Definitions::read(file).unwrap_err().to_string().contains("hush"));
+        assert!(!Definitions::from_json(file).unwrap_err().to_string().contains("hush"));
     }
 }

@@ -15,7 +15,7 @@ fn the_trailing_comma_is_refused_with_its_position() {
     let expected = serde_json::from_slice::<Json>(&file).unwrap_err();
     let (line, column) = (expected.line(), expected.column());
 
-    let error = Definitions::read(file).unwrap_err();
+    let error = Definitions::from_json(file).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Malformed);
     let text = format!("invalid JSON: trailing comma at line {line} column {column}");
     assert_eq!(error.to_string(), text);
@@ -26,7 +26,7 @@ fn the_trailing_comma_is_refused_with_its_position() {
 fn every_recorded_answer_agrees_before_and_after_writing() {
     let mut answers = 0;
     for (name, definitions) in loadable() {
-        let read_back = Definitions::read(definitions.write().json()).unwrap();
+        let read_back = Definitions::from_json(definitions.export().json()).unwrap();
         let probes = fs::read_to_string(folder().join(format!("{name}.probes.jsonl"))).unwrap();
         for line in probes.lines() {
             let probe: Json = serde_json::from_str(line).unwrap();
@@ -47,13 +47,13 @@ fn strict_mode_agrees_with_every_verdict() {
     let strict = ReadOptions::new().strict();
     for name in names() {
         let (file, verdict) = (bytes(&name), verdict(&readme, &name));
-        let outcome = Definitions::read_with(&file, &strict);
+        let outcome = Definitions::from_json_with(&file, &strict);
         assert_eq!(outcome.is_ok(), verdict == "yes", "{name}: {verdict}, but {outcome:?}");
 
         if verdict.starts_with("yes into a named vhost") {
-            Definitions::read_with(&file, &strict.clone().vhost("named")).unwrap();
+            Definitions::from_json_with(&file, &strict.clone().vhost("named")).unwrap();
         } else if let Some(culprit) = verdict.rsplit(['`', '\'']).nth(1) {
-            let definitions = Definitions::read(&file).unwrap();
+            let definitions = Definitions::from_json(&file).unwrap();
             let mut refusals = definitions.problems().iter().filter(|it| it.is_refused());
             let is_blamed =
                 refusals.any(|it| it.message().contains(culprit) || it.vhost() == Some(culprit));

@@ -28,7 +28,7 @@ pub(crate) fn bytes(name: &str) -> Vec<u8> {
 /// Every file but the broken one, by name, read with the default options.
 pub(crate) fn loadable() -> impl Iterator<Item = (String, Definitions)> {
     names().into_iter().filter(|name| name != BROKEN).map(|name| {
-        let read = Definitions::read(bytes(&name));
+        let read = Definitions::from_json(bytes(&name));
         let definitions = read.unwrap_or_else(|error| panic!("{name}: {error}"));
         (name, definitions)
     })

@@ -22,7 +22,7 @@ fn sections_come_in_any_order() {
     let expected = load_text(CLUSTER);
     for _ in 0..2 {
         for _ in 0..fields.len() {
-            let shuffled = Definitions::read(format!("{{{}}}", fields.join(","))).unwrap();
+            let shuffled = Definitions::from_json(format!("{{{}}}", fields.join(","))).unwrap();
             assert_eq!((&shuffled, problems(&shuffled)), (&expected, vec![]));
             fields.rotate_left(1);
         }
@@ -56,7 +56,7 @@ fn a_single_vhost_export_goes_into_the_default_host_with_a_problem() {
 #[test]
 fn a_single_vhost_export_brings_its_metadata_to_the_target() {
     let options = ReadOptions::new().strict().vhost("field");
-    let file = written(&Definitions::read_with(SINGLE_VHOST, &options).unwrap());
+    let file = written(&Definitions::from_json_with(SINGLE_VHOST, &options).unwrap());
     assert_eq!(file["vhosts"][0]["name"], "field");
     assert_eq!(file["vhosts"][0]["limits"], json!({"max-queues": 9}));
     assert_eq!(file.get("rabbitmq_definition_format"), None);
@@ -65,7 +65,7 @@ fn a_single_vhost_export_brings_its_metadata_to_the_target() {
 #[test]
 fn a_target_overrides_the_host_that_an_object_names() {
     let file = r#"{"queues": [{"vhost": "a", "name": "q"}]}"#;
-    let definitions = Definitions::read_with(file, &ReadOptions::new().vhost("b")).unwrap();
+    let definitions = Definitions::from_json_with(file, &ReadOptions::new().vhost("b")).unwrap();
     assert!(definitions.vhost("b").unwrap().queue_id("q").is_ok());
     assert_eq!(definitions.vhost("a").unwrap_err().kind(), ErrorKind::NotFound);
 }

@@ -25,7 +25,7 @@ pub(crate) fn load(mut file: Json) -> Definitions {
 /// Reads a file as it stands, and checks the invariants on it.
 pub(crate) fn load_text(file: &str) -> Definitions {
     invariants::check(file.as_bytes());
-    Definitions::read(file).unwrap()
+    Definitions::from_json(file).unwrap()
 }
 
 pub(crate) fn binding(source: &str, queue: &str, key: &str) -> Json {
@@ -55,5 +55,5 @@ pub(crate) fn settings(definitions: &Definitions, queue: &str) -> QueueSettings 
 }
 
 pub(crate) fn written(definitions: &Definitions) -> Json {
-    serde_json::from_str(definitions.write().json()).unwrap()
+    serde_json::from_str(definitions.export().json()).unwrap()
 }

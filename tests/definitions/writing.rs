@@ -18,7 +18,7 @@ fn the_order_of_declaration_does_not_show() -> Result<()> {
             topology.declare_queue(Queue::new(name))?;
             topology.bind(Binding::new("amq.topic", name).key(name))?;
         }
-        Ok(Definitions::from(topology).write())
+        Ok(Definitions::from(topology).export())
     };
     let sorted: Result<_> = export(["a", "b", "c"]);
     assert_eq!(sorted?.json(), export(["c", "a", "b"])?.json());
@@ -28,7 +28,7 @@ fn the_order_of_declaration_does_not_show() -> Result<()> {
 #[test]
 fn a_clean_file_is_written_with_its_defaults_and_no_problem() {
     let definitions = load_text(CLUSTER);
-    assert_eq!(definitions.write().problems(), []);
+    assert_eq!(definitions.export().problems(), []);
     let queue = json!({
         "vhost": "büro", "name": "größe 📦", "durable": true, "auto_delete": false,
         "arguments": {"x-queue-type": "quorum"},
@@ -51,7 +51,7 @@ fn what_was_refused_or_unknown_is_written_back() {
 fn forgetting_leaves_out_all_that_was_not_loaded() {
     let mut definitions = load_text(MISTAKES);
     definitions.forget_refused();
-    let left = Vec::from_iter(definitions.write().problems().iter().map(|it| it.kind()));
+    let left = Vec::from_iter(definitions.export().problems().iter().map(|it| it.kind()));
     assert_eq!(left, [UnlistedUser, PluginExchange]);
     assert_eq!(written(&definitions)["exchanges"][0]["note"], "kept");
 }
@@ -70,7 +70,7 @@ fn a_refused_value_does_not_overwrite_its_correction() -> Result<()> {
         {"name": "p", "pattern": "", "priority": "2", "definition": {"max-length": "9"}},
     ]}));
     definitions.vhost_mut("/").set_policy(Policy::new("p", "").priority(2).set("max-length", 9))?;
-    assert_eq!(definitions.write().problems(), []);
+    assert_eq!(definitions.export().problems(), []);
     Ok(())
 }
 
@@ -78,7 +78,7 @@ fn a_refused_value_does_not_overwrite_its_correction() -> Result<()> {
 fn permissions_in_a_new_host_add_the_host() -> Result<()> {
     let mut definitions = Definitions::new();
     definitions.set_permissions(Permissions::new("guest", "new").read(".*")?);
-    assert_eq!(definitions.write().problems(), []);
+    assert_eq!(definitions.export().problems(), []);
     assert_round_trip(&definitions);
     Ok(())
 }
@@ -93,12 +93,12 @@ fn what_a_file_cannot_say_is_reported_and_the_rest_imports() -> Result<()> {
     topology.bind(Binding::new("amq.fanout", "mine"))?;
     topology.bind(Binding::new("amq.headers", "odd").argument("seen", Value::Void))?;
 
-    let export = Definitions::from(topology).write();
+    let export = Definitions::from(topology).export();
     let problems = Vec::from_iter(export.problems().iter().map(|it| (it.kind(), it.path())));
     let paths = ["queues", "queues", "queues", "queues", "bindings"];
     assert_eq!(problems, paths.map(|path| (Inexpressible, path)));
 
-    let read_back = Definitions::read_with(export.json(), &ReadOptions::new().strict())?;
+    let read_back = Definitions::from_json_with(export.json(), &ReadOptions::new().strict())?;
     assert_eq!(settings(&read_back, "slow").overflow(), Overflow::RejectPublish);
     assert_eq!(read_back.vhost("/")?.queues().count(), 2);
     assert_eq!(read_back.vhost("/")?.bindings().count(), 0);

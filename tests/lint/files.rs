@@ -12,7 +12,7 @@ fn lint_bindings_to(queue: &str) -> LintReport {
                "destination_type": "queue", "arguments": {"region": region}})
     });
     let file = json!({"queues": [{"vhost": "/", "name": "audit"}], "bindings": bindings});
-    Definitions::read(file.to_string()).unwrap().lint("/").unwrap()
+    Definitions::from_json(file.to_string()).unwrap().lint("/").unwrap()
 }
 
 #[test]
@@ -23,7 +23,7 @@ fn every_dangling_binding_is_reported() {
 
 #[test]
 fn the_example_file_is_quiet() {
-    let definitions = Definitions::read(include_str!("../../examples/orders.json")).unwrap();
+    let definitions = Definitions::from_json(include_str!("../../examples/orders.json")).unwrap();
     for (vhost, _) in definitions.vhosts() {
         definitions.lint(vhost).unwrap().assert_clean();
     }

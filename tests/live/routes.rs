@@ -23,7 +23,7 @@ fn generated_topologies_route_alike() -> Result<()> {
                 topology.queue_names(&routes)?,
                 theirs,
                 "leveret (left) differs from RabbitMQ with seed {seed} on {probe:?} in\n{}",
-                Definitions::from(topology.clone()).write().json()
+                Definitions::from(topology.clone()).export().json()
             );
             routed += usize::from(!theirs.is_empty());
         }

@@ -26,7 +26,7 @@ impl Vhost {
         let name = format!("leveret-{:016x}", fastrand::u64(..));
         let mut definitions = Definitions::new();
         *definitions.vhost_mut(&name) = topology.clone();
-        let export = definitions.write();
+        let export = definitions.export();
         assert!(export.problems().is_empty(), "{export:?}");
 
         let mut queues =

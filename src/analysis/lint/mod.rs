@@ -164,7 +164,7 @@ impl LintReport {
     }
 
     /// Leaves out the findings of this name about one exchange, queue or policy, or about a binding
-    /// from or to it.
+    /// from or to it. An object that has no such finding, or does not exist, changes nothing.
     ///
     /// # Errors
     /// As [`allow`](Self::allow).

@@ -89,7 +89,8 @@ impl LoadOptions {
     /// it becomes the host that was named.
     pub(crate) fn read(&self, file: &Input) -> Result<Definitions> {
         let bytes = file.bytes()?;
-        let read = |options| Definitions::read_with(&bytes, &options).map_err(|it| file.blame(it));
+        let read =
+            |options| Definitions::from_json_with(&bytes, &options).map_err(|it| file.blame(it));
         let definitions = read(ReadOptions::new())?;
         if definitions.problems().iter().any(|it| it.kind() == ProblemKind::SingleVhost) {
             let vhost = self.vhost.as_deref().unwrap_or(DEFAULT_VHOST);

@@ -49,7 +49,7 @@ impl Outbound {
     }
 
     /// Adds another binding key. A message that matches several is sent once.
-    pub fn key(mut self, key: impl Into<String>) -> Self {
+    pub fn add_key(mut self, key: impl Into<String>) -> Self {
         self.keys.push(key.into());
         self
     }

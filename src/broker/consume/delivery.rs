@@ -69,7 +69,8 @@ impl<T> Delivery<T> {
         &self.message
     }
 
-    /// Whether the message has been requeued, so that it may have been handled before.
+    /// Whether the message has been requeued, so that it may have been handled before. A
+    /// [`Retry`](crate::Retry) does not requeue; see [`Message::rejections`].
     pub fn is_redelivered(&self) -> bool {
         self.redelivery > 0
     }

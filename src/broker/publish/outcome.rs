@@ -64,7 +64,8 @@ impl<T> PublishError<T> {
         &self.0.message
     }
 
-    /// The message, ready to be published again.
+    /// The message, to be published again. Ask anew for `mandatory`, a receipt or a confirm, which
+    /// belonged to the publish that failed.
     pub fn into_message(self) -> Message<T> {
         self.0.message
     }

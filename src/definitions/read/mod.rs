@@ -15,9 +15,9 @@ use super::{Definitions, text};
 use crate::error::{Error, Result};
 use crate::topology::Topology;
 
-/// How [`Definitions::read_with`] reads.
+/// How [`Definitions::from_json_with`] reads.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[must_use = "options do nothing until they are passed to `read_with`"]
+#[must_use = "options do nothing until they are passed to `from_json_with`"]
 pub struct ReadOptions {
     strict: bool,
     vhost: Option<String>,

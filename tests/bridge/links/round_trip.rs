@@ -46,7 +46,7 @@ fn bridging_an_exchange_both_ways_does_not_loop() {
 fn only_what_matches_a_link_crosses_and_only_once() {
     let (node, broker) = (Node::new(), Broker::<String>::new());
     let name = node.name();
-    let by_key = Outbound::new("amq.topic", "a.*").key("*.b").to(&name);
+    let by_key = Outbound::new("amq.topic", "a.*").add_key("*.b").to(&name);
     let by_header = Outbound::new("amq.headers", "").with_arguments(Headers::new().with("n", 1));
     let mut topology = topic_to(Queue::new(&name), "#");
     topology.bind(Binding::new(&name, &name).key("a.b")).unwrap();
