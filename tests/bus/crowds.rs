@@ -1,8 +1,11 @@
-//! Many consumers, channels and queues at once.
+//! Many publishers, consumers, channels and queues at once.
 
-use leveret::{Batch, ConsumerOptions, Queue};
+use std::thread;
+use std::time::Duration;
 
-use crate::support::{Bus, received};
+use leveret::{Batch, Binding, Broker, ConsumerOptions, Message, Queue};
+
+use crate::support::{Bus, PATIENCE, bounded, received};
 
 #[test]
 fn the_rotation_keeps_its_order_as_consumers_leave_and_others_take_their_slots() {
@@ -63,4 +66,20 @@ fn a_batch_that_interleaves_queues_returns_each_delivery_to_its_own() {
     Batch::from_iter(names.iter().chain(&names).map(|name| bus.next(name))).requeue().unwrap();
 
     (0..).zip(names).for_each(|(n, name)| assert_eq!(bus.ready(name), [n, n + 10]));
+}
+
+#[test]
+fn room_that_a_message_reserves_and_never_fills_goes_to_the_next_publisher() {
+    // Each message expires as it enters, so nothing but its own arrival can wake a rival.
+    let broker = Broker::new();
+    for name in ["a", "b"] {
+        broker.declare_queue(bounded(name, 1).ttl(Duration::ZERO)).unwrap();
+        broker.bind(Binding::new("amq.fanout", name)).unwrap();
+    }
+    let publish = |n| broker.publish_timeout("amq.fanout", Message::new("", n), PATIENCE).unwrap();
+    thread::scope(|scope| {
+        for _ in 0..4 {
+            scope.spawn(|| (0..5000).for_each(|n| assert_eq!(publish(n).queues(), 2)));
+        }
+    });
 }

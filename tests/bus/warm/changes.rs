@@ -105,3 +105,16 @@ fn a_mandatory_message_is_handed_back_though_its_key_is_known_to_lead_nowhere() 
     let outcome = publisher.publish(Message::new("key", 1).mandatory());
     assert_eq!(failure(outcome), ErrorKind::Unroutable);
 }
+
+#[test]
+fn a_cached_route_is_not_trusted_after_publishes_that_never_consulted_the_cache() -> Result<()> {
+    let broker = fanout(1);
+    let mut publisher = warm(&broker, 1);
+    broker.unbind(&Binding::new(ALL, "0"))?;
+    // Copies bypass the cache, yet earn the publisher a new shortcut.
+    for _ in 0..WARM_UP {
+        publisher.publish(Message::new("key", 1).with_header("CC", ["other"]))?;
+    }
+    assert_eq!(send(&mut publisher, 2), 0);
+    Ok(())
+}

@@ -1,5 +1,8 @@
 //! What the library takes from the heap. Counts are per thread, so these tests can run side by side.
 
+mod caches;
+mod matchers;
+
 use std::ops::Range;
 
 use allocation_counter::measure;
