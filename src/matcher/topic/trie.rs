@@ -97,8 +97,11 @@ impl Trie {
     }
 
     pub(crate) fn find(&self, pattern: &str) -> Option<u32> {
-        let end = words(pattern).try_fold(ROOT, |node, word| self.child(node, word))?;
-        present(self.nodes[end].pattern)
+        let index = self.shapes.as_ref();
+        index.and_then(|index| index.find(pattern, &self.vocabulary, &self.seed)).or_else(|| {
+            let end = words(pattern).try_fold(ROOT, |node, word| self.child(node, word))?;
+            present(self.nodes[end].pattern)
+        })
     }
 
     /// Removes a pattern, with the nodes and words that no other needs.

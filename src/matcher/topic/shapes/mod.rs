@@ -48,7 +48,7 @@ pub(super) struct ShapeIndex {
     unindexed: usize,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 #[repr(align(32))]
 struct Entry {
     shape: u32,
@@ -83,10 +83,7 @@ impl ShapeIndex {
         if shape == UNINDEXED {
             self.unindexed += 1;
         } else {
-            let literals = words(pattern).filter(|&word| word != "*" && word != "#");
-            for (place, word) in entry.literals.iter_mut().zip(literals) {
-                *place = vocabulary.find(seed, Word::new(word)).unwrap_or(NONE);
-            }
+            entry = Entry::of(shape, pattern, vocabulary, seed);
             let hash = entry.hash(vocabulary, seed);
             self.patterns.insert(hash, id);
             self.filter.insert(hash);
@@ -98,6 +95,13 @@ impl ShapeIndex {
             self.entries.resize(id as usize + 1, VACANT);
         }
         self.entries[id as usize] = entry;
+    }
+
+    /// The id of a pattern, if the index holds it. That takes one lookup, where the trie takes one a word.
+    pub(super) fn find(&self, pattern: &str, vocabulary: &Vocabulary, seed: &Seed) -> Option<u32> {
+        let Fit::Shaped(shape) = Shape::of(pattern) else { return None };
+        let entry = Entry::of(self.find_shape(&shape)?, pattern, vocabulary, seed);
+        self.patterns.find(entry.hash(vocabulary, seed), |id| self.entries[id as usize] == entry)
     }
 
     /// Removes a pattern whose words are still in the vocabulary.
@@ -172,9 +176,12 @@ impl ShapeIndex {
         self.patterns.find(hash, |id| self.entries[id as usize].matches(probe, key, vocabulary))
     }
 
+    fn find_shape(&self, shape: &Shape) -> Option<u32> {
+        self.shapes.occupied().find(|(_, (known, _))| known == shape).map(|(id, _)| id)
+    }
+
     fn acquire_shape(&mut self, shape: Shape) -> Option<u32> {
-        let known = self.shapes.occupied().find(|(_, (known, _))| *known == shape);
-        if let Some(id) = known.map(|(id, _)| id) {
+        if let Some(id) = self.find_shape(&shape) {
             self.shapes.get_mut(id)?.1 += 1;
             return Some(id);
         }
@@ -200,6 +207,15 @@ impl ShapeIndex {
 }
 
 impl Entry {
+    fn of(shape: u32, pattern: &str, vocabulary: &Vocabulary, seed: &Seed) -> Self {
+        let mut entry = Self { shape, ..VACANT };
+        let literals = words(pattern).filter(|&word| word != "*" && word != "#");
+        for (place, word) in entry.literals.iter_mut().zip(literals) {
+            *place = vocabulary.find(seed, Word::new(word)).unwrap_or(NONE);
+        }
+        entry
+    }
+
     fn hash(&self, vocabulary: &Vocabulary, seed: &Seed) -> u32 {
         let literals = self.literals.iter().filter(|&&id| id != NONE);
         hash_pattern(self.shape, literals.map(|&id| vocabulary.packed(id).hash(seed)))
