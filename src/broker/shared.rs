@@ -1,7 +1,8 @@
 //! What all handles on one broker share.
 //!
 //! Locks are taken in this order: the host, a store's turn, one queue, then a clock, a channel or a
-//! store's journal. Waking, dropping a body and calling an observer wait until none is held; see [`Work`].
+//! store's journal. Only the express publish holds several queues, and says why that is safe. Waking,
+//! dropping a body and calling an observer wait until none is held; see [`Work`].
 
 use std::collections::BTreeMap;
 use std::ops::DerefMut;
