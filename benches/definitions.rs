@@ -6,7 +6,7 @@
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
-use leveret::Definitions;
+use leveret::definitions::Definitions;
 use serde_json::{Value as Json, json};
 
 const RUNS: usize = 3;

@@ -4,10 +4,8 @@
 
 use std::time::Duration;
 
-use leveret::{
-    Binding, Bridge, Broker, Exchange, Inbound, JsonCodec, Message, Outbound, Queue, Result, Retry,
-    Topology,
-};
+use leveret::bridge::{Bridge, Inbound, Outbound};
+use leveret::{Binding, Broker, Exchange, JsonCodec, Message, Queue, Result, Retry, Topology};
 use serde::{Deserialize, Serialize};
 
 const ORDERS: u32 = 3;

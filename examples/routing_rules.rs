@@ -7,8 +7,9 @@
 //! To use it, copy it into your `tests/`, write `#[test]` for `#[cfg_attr(test, test)]`, and delete
 //! `main`. Those two only let this file run as an example too.
 
+use leveret::definitions::Definitions;
 use leveret::testing::{Coverage, Probe, headers_for, keys_for, keys_matching, near_misses};
-use leveret::{Binding, Definitions, Headers, Topology};
+use leveret::{Binding, Headers, Topology};
 use proptest::proptest;
 
 type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
@@ -64,7 +65,7 @@ fn every_order_is_audited_and_none_strays() -> Outcome {
     let topology = topology()?;
     let orders = topology.keys("orders", "order.#")?.any_headers();
     orders.all_reach("audit").assert();
-    orders.reach_only(["audit", "billing"]).assert();
+    orders.none_reach_except(["audit", "billing"]).assert();
     Ok(())
 }
 

@@ -18,8 +18,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// assert_eq!(error.reply_code(), 404);
 /// assert_eq!(error.to_string(), r#"no exchange "amq.topci"; did you mean "amq.topic"?"#);
 /// ```
-#[derive(Clone, thiserror::Error)]
-#[error("{}", .0.text)]
+#[derive(Clone)]
 pub struct Error(Box<Details>);
 
 #[derive(Clone)]
@@ -109,6 +108,14 @@ impl Error {
         }
     }
 }
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.text)
+    }
+}
+
+impl std::error::Error for Error {}
 
 // `unwrap` and `main` print `Debug`, so it leaves the names in the text unescaped a second time.
 impl fmt::Debug for Error {

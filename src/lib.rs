@@ -3,12 +3,12 @@
 //! | To | Use |
 //! |---|---|
 //! | Match keys or headers against rules of your own | [`TopicMatcher`], [`HeadersMatcher`] |
-//! | Ask where a message goes, and why | [`Topology`], [`Router`], [`Explanation`] |
-//! | Prove a routing rule, compare two topologies, or find mistakes | [`Topology::keys`], [`Topology::diff`], [`Topology::lint`] |
+//! | Ask where a message goes, and why | [`Topology`], [`Router`], the module [`explain`] |
+//! | Prove a routing rule, compare two topologies, or find mistakes | The module [`analysis`] |
 //! | Pass messages between threads and tasks | [`Broker`], and the [`Client`] that it dereferences to |
 //! | Keep queues through a crash (feature `durable`) | `Broker::open`, `Confirm`, [`Codec`] |
-//! | Reach a RabbitMQ cluster (feature `amqp`) | `Bridge`, `Outbound`, `Inbound` |
-//! | Read RabbitMQ's definitions files (feature `definitions`) | `Definitions` |
+//! | Reach a RabbitMQ cluster (feature `amqp`) | The module `bridge` |
+//! | Read RabbitMQ's definitions files (feature `definitions`) | The module `definitions` |
 //! | Generate keys and topologies for your own tests (feature `proptest`) | The module `testing` |
 //!
 //! ```
@@ -27,22 +27,32 @@
 //! # Ok::<(), leveret::Error>(())
 //! ```
 //!
-//! RabbitMQ 4.2.5 decides behaviour. Names and keys are at most 255 bytes, and header values nest at
-//! most 32 deep. Bad input is an [`Error`], never a panic.
+//! # Conventions
+//!
+//! - **Declarations are values**, built with methods such as [`Binding::key`]. Where that takes the
+//!   plain name, the getter starts with `get_`, as in [`Binding::get_key`]. A `with_` method replaces a
+//!   whole table, or sets a part of a [`Message`].
+//! - **A call that may wait has four forms**: `recv` blocks, `try_recv` does not, `recv_timeout` gives up,
+//!   and `recv_async` is a future for any runtime.
+//! - **RabbitMQ 4.2.5 decides behaviour**, and lends its words.
+//!
+//! Names and keys are at most 255 bytes, and header values nest at most 32 deep.
+//! Bad input is an [`Error`], never a panic.
 
 #![forbid(unsafe_code)]
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
-mod analysis;
+pub mod analysis;
 #[cfg(feature = "amqp")]
-mod bridge;
+pub mod bridge;
 mod broker;
 mod codec;
 mod collections;
 #[cfg(feature = "definitions")]
-mod definitions;
+pub mod definitions;
 mod dispatch;
 mod error;
+pub mod explain;
 mod limits;
 mod matcher;
 mod message;
@@ -54,12 +64,6 @@ pub mod testing;
 mod topology;
 mod trace;
 
-pub use analysis::{
-    Change, ChangeCause, Counterexample, Direction, Example, Finding, KeySet, LintReport, Pattern,
-    PatternAnswer, RoutingDiff, Severity, Unknown, UnknownReason, Verdict,
-};
-#[cfg(feature = "amqp")]
-pub use bridge::{Bridge, BridgeBuilder, BridgeState, BridgeStatus, Inbound, Outbound};
 pub use broker::{
     Batch, Broker, BrokerBuilder, Channel, Client, Connection, Consumer, ConsumerOptions, DeleteIf,
     Delivery, Discard, DrainReport, ExchangeStats, ManualClock, Publication, PublishError,
@@ -70,9 +74,7 @@ pub use broker::{Confirm, Recovery, Undecodable};
 #[cfg(feature = "json")]
 pub use codec::JsonCodec;
 pub use codec::{Codec, CodecError, RawCodec};
-#[cfg(feature = "definitions")]
-pub use definitions::{Definitions, Export, Problem, ProblemKind, ReadOptions};
-pub use dispatch::{DiscardReason, Discards};
+pub use dispatch::{DiscardCounts, DiscardReason};
 pub use error::{Error, ErrorKind, Result};
 pub use matcher::{HeadersMatcher, MatchMode, MatchScratch, Matches, TopicMatcher};
 pub use message::{
@@ -83,9 +85,8 @@ pub use store::Storage;
 #[cfg(feature = "policies")]
 pub use topology::{ApplyTo, Operation, Permissions, Policy};
 pub use topology::{
-    Binding, Destination, Exchange, ExchangeKind, Explanation, Fallback, Graph, Mismatch, NearMiss,
-    Overflow, Queue, QueueId, QueueKind, QueueSettings, Retry, Router, Routes, RoutesIter,
-    Topology, Visit,
+    Binding, Destination, Exchange, ExchangeKind, Graph, Overflow, Queue, QueueId, QueueKind,
+    QueueRef, QueueSettings, Retry, Router, Routes, RoutesIntoIter, RoutesIter, Topology,
 };
 
 /// Runs the examples in the manual as doctests.

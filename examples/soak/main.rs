@@ -82,7 +82,7 @@ fn publish(broker: &Broker<Id>, ledger: &Ledger, publisher: usize, count: u64) -
         let id = Id(number);
         ledger.open(id);
         let published = exchange.publish(Message::new(key, id))?;
-        ledger.published(id, published.queues());
+        ledger.published(id, published.queue_count());
     }
     Ok(())
 }

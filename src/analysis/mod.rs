@@ -1,7 +1,14 @@
-//! Exact answers about all the messages that a topology could route: proofs, diffs and lint.
+//! Exact answers about all the messages that a topology could route.
+//!
+//! | To | Start at | Which gives |
+//! |---|---|---|
+//! | Prove a routing rule | [`Topology::keys`](crate::Topology::keys) | A [`KeySet`] to ask for a [`Verdict`] |
+//! | See what a change reroutes | [`Topology::diff`](crate::Topology::diff) | A [`RoutingDiff`] |
+//! | Find likely mistakes | [`Topology::lint`](crate::Topology::lint) | A [`LintReport`] |
+//! | Compare two topic patterns | [`Pattern`] | A [`PatternAnswer`] |
 //!
 //! Topic patterns are regular and headers conditions are propositional, so each question becomes a
-//! search for one message. See [`search`].
+//! search for one message. The search has a budget, and what it cannot decide is [`Unknown`].
 
 mod diff;
 mod lint;

@@ -11,7 +11,7 @@ use crate::matcher::words;
 /// `==` compares the text; [`equivalent`](Self::equivalent) compares the keys.
 ///
 /// ```
-/// use leveret::Pattern;
+/// use leveret::analysis::Pattern;
 ///
 /// let (all, paid) = (Pattern::new("order.#")?, Pattern::new("*.paid")?);
 /// assert_eq!(all.overlaps(&paid)?.example(), Some("order.paid"));

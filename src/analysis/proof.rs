@@ -92,7 +92,7 @@ impl KeySet<'_> {
     }
 
     /// Proves that no message reaches a queue other than these. A message need not reach any of them.
-    pub fn reach_only(&self, queues: impl IntoIterator<Item = impl AsRef<str>>) -> Verdict {
+    pub fn none_reach_except(&self, queues: impl IntoIterator<Item = impl AsRef<str>>) -> Verdict {
         let owned = Vec::from_iter(queues);
         let allowed = BTreeSet::from_iter(owned.iter().map(AsRef::as_ref));
         let named = Vec::from_iter(allowed.iter().copied());

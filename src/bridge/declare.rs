@@ -18,9 +18,9 @@ pub(super) fn inexpressible(topology: &Topology) -> Vec<Error> {
     }));
     for (_, queue) in topology.queues() {
         let name = queue.name();
-        if is_private(queue) {
+        if queue.is_private() {
             texts.push(format!("queue {name:?} is private, and was left out with its bindings"));
-        } else if waits(queue) {
+        } else if queue.waits() {
             texts.push(format!(
                 "queue {name:?} cannot make publishers wait, and has reject-publish"
             ));
@@ -39,7 +39,7 @@ pub(super) async fn declare(cluster: &Cluster, topology: &Topology) -> Result<()
         let outcome = declare_exchange(&session.channel, exchange).await;
         session.note(outcome, format!("exchange {:?}", exchange.name())).await?;
     }
-    for (_, queue) in topology.queues().filter(|(_, queue)| !is_private(queue)) {
+    for (_, queue) in topology.queues().filter(|(_, queue)| !queue.is_private()) {
         let outcome = declare_queue(&session.channel, queue).await;
         session.note(outcome, format!("queue {:?}", queue.name())).await?;
     }
@@ -102,7 +102,7 @@ async fn declare_queue(channel: &Channel, queue: &Queue) -> Result<()> {
         ..QueueDeclareOptions::default()
     };
     // A bridge retries what is refused, which is the nearest thing to waiting.
-    let refusing = waits(queue).then(|| queue.clone().overflow(Overflow::RejectPublish));
+    let refusing = queue.waits().then(|| queue.clone().overflow(Overflow::RejectPublish));
     let arguments = field_table(refusing.as_ref().unwrap_or(queue).arguments())?;
     channel
         .queue_declare(short_string(queue.name())?, options, arguments)
@@ -113,8 +113,7 @@ async fn declare_queue(channel: &Channel, queue: &Queue) -> Result<()> {
 
 async fn bind(channel: &Channel, binding: &Binding) -> Result<()> {
     let (from, to) = (short_string(binding.source())?, short_string(binding.destination().name())?);
-    let (key, arguments) =
-        (short_string(binding.binding_key())?, field_table(binding.arguments())?);
+    let (key, arguments) = (short_string(binding.get_key())?, field_table(binding.arguments())?);
     let outcome = match binding.destination() {
         Destination::Queue(_) => channel.queue_bind(to, from, key, <_>::default(), arguments).await,
         Destination::Exchange(_) => {
@@ -124,16 +123,7 @@ async fn bind(channel: &Channel, binding: &Binding) -> Result<()> {
     outcome.map_err(explain)
 }
 
-/// On the cluster it would belong to the connection that declares, or have a name that is reserved.
-fn is_private(queue: &Queue) -> bool {
-    queue.is_exclusive() || queue.name().starts_with("amq.")
-}
-
 fn leads_to_private_queue(binding: &Binding, topology: &Topology) -> bool {
     let Destination::Queue(name) = binding.destination() else { return false };
-    topology.queue_id(name).and_then(|id| topology.queue(id)).is_ok_and(is_private)
-}
-
-fn waits(queue: &Queue) -> bool {
-    queue.settings().is_ok_and(|settings| settings.overflow() == Overflow::Wait)
+    topology.queue(name).is_ok_and(Queue::is_private)
 }

@@ -1,6 +1,8 @@
-//! Carrying messages between a broker and a RabbitMQ cluster, through the broker's public API alone.
+//! Carrying messages between a broker and a RabbitMQ cluster.
 //!
-//! One thread runs every link. It has a runtime of its own, so the application needs none.
+//! A [`Bridge`] has [`Outbound`] links, from a local exchange to a remote one, and [`Inbound`] links,
+//! from a remote queue to a local one. One thread runs them all. It has a runtime of its own, so the
+//! application needs none.
 
 mod builder;
 mod cluster;
@@ -36,7 +38,8 @@ const GRACE: Duration = Duration::from_secs(1);
 ///
 /// ```no_run
 /// use std::time::Duration;
-/// use leveret::{Bridge, Broker, Inbound, Message, Outbound, RawCodec};
+/// use leveret::bridge::{Bridge, Inbound, Outbound};
+/// use leveret::{Broker, Message, RawCodec};
 ///
 /// let broker = Broker::<String>::new();
 /// let bridge = Bridge::builder("amqp://guest:guest@localhost")

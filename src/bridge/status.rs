@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError};
 use crate::trace::event;
 use crate::{Broker, Error};
 
-/// How a [`Bridge`](crate::Bridge) stands with its cluster.
+/// How a [`Bridge`](crate::bridge::Bridge) stands with its cluster.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum BridgeState {

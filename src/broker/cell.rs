@@ -9,7 +9,7 @@ use super::shared::Shared;
 use super::stats::QueueStats;
 use super::sync::{Arc, Mutex, MutexGuard, Weak};
 use super::work::{Fate, Work};
-use crate::dispatch::Discards;
+use crate::dispatch::DiscardCounts;
 use crate::message::Message;
 use crate::queue::{Arrival, Effects, QueueState, Quiet, Time};
 use crate::topology::{Overflow, Queue, QueueId, QueueSettings};
@@ -41,7 +41,7 @@ struct Inner<T> {
     dead_lettered: u64,
     /// Messages that stayed in the store when the broker closed.
     kept: u64,
-    discards: Discards,
+    discards: DiscardCounts,
     /// The drains that wait for this queue, by their ids.
     drains: Vec<(u64, Waker)>,
 }
@@ -76,7 +76,7 @@ impl<T: Send + Sync + 'static> QueueCell<T> {
                 alarm: None,
                 dead_lettered: 0,
                 kept: 0,
-                discards: Discards::default(),
+                discards: DiscardCounts::default(),
                 drains: Vec::new(),
             }),
             clock: Arc::clone(&broker.clock),

@@ -3,13 +3,11 @@
 use super::Client;
 use super::client::authorize;
 use super::host::{Host, check_declarable};
-use super::router::SpareRouter;
 use super::stats::{ExchangeStats, QueueStats};
 use super::sync::Arc;
 use super::work::Work;
 use crate::error::{Error, Result};
-use crate::message::{HeaderSource, NoHeaders};
-use crate::topology::{Binding, Destination, Exchange, Queue, QueueId, Retry, Routes};
+use crate::topology::{Binding, Destination, Exchange, Queue, QueueId, Retry};
 #[cfg(doc)]
 use crate::{ErrorKind, Topology};
 
@@ -129,7 +127,7 @@ impl<T: Send + Sync + 'static> Client<T> {
     ///
     /// # Errors
     /// [`ErrorKind::NotFound`] if the queue is undeclared.
-    pub fn purge(&self, queue: &str) -> Result<u64> {
+    pub fn purge_queue(&self, queue: &str) -> Result<u64> {
         let cell = self.operate(|host, _| {
             authorize!(self, host, Purge(queue));
             self.reach(host, queue).cloned()
@@ -182,33 +180,6 @@ impl<T: Send + Sync + 'static> Client<T> {
             authorize!(self, host, Unbind(binding));
             self.check_destination(host, binding)?;
             host.topology.unbind(binding)
-        })
-    }
-
-    /// The queues that a message without headers would reach now.
-    ///
-    /// # Errors
-    /// As [`Topology::route`](crate::Topology::route).
-    pub fn route(&self, exchange: &str, key: &str) -> Result<Routes> {
-        self.route_with_headers(exchange, key, &NoHeaders)
-    }
-
-    /// The queues that a message with headers would reach now. `headers` is read under a lock, and
-    /// must not call the broker.
-    ///
-    /// # Errors
-    /// As [`Topology::route_with_headers`].
-    pub fn route_with_headers(
-        &self,
-        exchange: &str,
-        key: &str,
-        headers: &(impl HeaderSource + ?Sized),
-    ) -> Result<Routes> {
-        self.operate(|host, _| {
-            authorize!(self, host, Publish(exchange, key));
-            SpareRouter::borrow()
-                .route_with_headers(&host.topology, exchange, key, headers)
-                .cloned()
         })
     }
 

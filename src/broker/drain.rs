@@ -16,14 +16,15 @@ use crate::error::Result;
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use = "the drain may have timed out, or left messages in queues without consumers"]
 pub struct DrainReport {
-    is_drained: bool,
+    is_caught_up: bool,
     left: Vec<(String, QueueStats)>,
 }
 
 impl DrainReport {
     /// Whether every queue that has consumers was empty and settled. False after a timeout.
-    pub fn is_drained(&self) -> bool {
-        self.is_drained
+    /// Other queues may still hold [messages](Self::messages_left).
+    pub fn is_caught_up(&self) -> bool {
+        self.is_caught_up
     }
 
     /// The queues that still hold ready or unacked messages, by name. Queues without consumers,
@@ -39,15 +40,38 @@ impl DrainReport {
 }
 
 impl<T: Send + Sync + 'static> Broker<T> {
-    /// Waits until, at one moment, every queue that has consumers is empty and settled, or until
-    /// `timeout` has passed. [`Duration::MAX`] waits without limit.
+    /// Blocks until, at one moment, every queue that has consumers is empty and settled.
     ///
     /// Publishing goes on meanwhile, so that handlers can finish chains of work; stop your outside
     /// sources first. An auto-acked message counts as settled once it has been received.
     ///
+    /// ```
+    /// use leveret::{Broker, Message, Queue};
+    ///
+    /// let broker = Broker::new();
+    /// broker.declare_queue(Queue::new("jobs"))?;
+    /// let mut jobs = broker.consume("jobs")?;
+    /// let worker = std::thread::spawn(move || jobs.iter().try_for_each(|job| job.ack()));
+    /// broker.publish("", Message::new("jobs", 1))?;
+    ///
+    /// assert_eq!(broker.drain()?.messages_left(), 0);
+    /// broker.close(); // ends the worker's loop
+    /// worker.join().unwrap()?;
+    /// # Ok::<(), leveret::Error>(())
+    /// ```
+    ///
     /// # Errors
     /// [`Closed`](crate::ErrorKind::Closed) if the broker is closed.
-    pub fn drain(&self, timeout: Duration) -> Result<DrainReport> {
+    pub fn drain(&self) -> Result<DrainReport> {
+        self.drain_timeout(Duration::MAX)
+    }
+
+    /// Like [`drain`](Self::drain), waiting at most `timeout`. The report says whether that was
+    /// [enough](DrainReport::is_caught_up).
+    ///
+    /// # Errors
+    /// As [`drain`](Self::drain).
+    pub fn drain_timeout(&self, timeout: Duration) -> Result<DrainReport> {
         let mut drain = Drain::new(&self.shared);
         let outcome = block_for(timeout, |waker| drain.poll(waker)).transpose()?;
         Ok(drain.report(outcome.is_some()))
@@ -58,7 +82,7 @@ impl<T: Send + Sync + 'static> Broker<T> {
     /// # Errors
     /// [`Closed`](crate::ErrorKind::Closed) if the broker is closed.
     pub fn try_drain(&self) -> Result<DrainReport> {
-        self.drain(Duration::ZERO)
+        self.drain_timeout(Duration::ZERO)
     }
 
     /// Like [`drain`](Self::drain), as a future. Put your runtime's timeout around it, and call
@@ -119,7 +143,7 @@ impl<'a, T> Drain<'a, T> {
         }
     }
 
-    fn report(&self, is_drained: bool) -> DrainReport {
+    fn report(&self, is_caught_up: bool) -> DrainReport {
         // The write lock stops every arrival, so no message can slip behind the scan.
         let host = self.broker.write();
         let mut left: Vec<_> = (host.cells().map(|cell| (cell, cell.stats())))
@@ -127,7 +151,7 @@ impl<'a, T> Drain<'a, T> {
             .map(|(cell, stats)| (cell.name.to_string(), stats))
             .collect();
         left.sort_by(|(a, _), (b, _)| a.cmp(b));
-        DrainReport { is_drained, left }
+        DrainReport { is_caught_up, left }
     }
 }
 

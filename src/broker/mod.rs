@@ -13,6 +13,7 @@ mod durable;
 mod host;
 #[cfg(feature = "policies")]
 mod policies;
+mod preview;
 mod publish;
 mod router;
 mod scope;
@@ -38,10 +39,10 @@ pub use publish::{Publication, PublishError, Published, Publisher, Receipt, Sett
 pub use scope::{Channel, Connection};
 pub use stats::{Discard, ExchangeStats, QueueStats};
 
-use crate::dispatch::Discards;
+use crate::dispatch::DiscardCounts;
 use crate::error::Result;
 use crate::message::Message;
-use crate::topology::{Explanation, Topology};
+use crate::topology::Topology;
 
 /// An in-process event bus for bodies of type `T`: one virtual host, shared between threads and
 /// tasks. Clones are handles on one broker.
@@ -59,7 +60,7 @@ use crate::topology::{Explanation, Topology};
 /// let mut watch = broker.subscribe("amq.topic", "order.#")?;
 /// let mut worker = broker.consume("billing")?;
 ///
-/// assert_eq!(broker.publish("amq.topic", Message::new("order.paid", 42))?.queues(), 2);
+/// assert_eq!(broker.publish("amq.topic", Message::new("order.paid", 42))?.queue_count(), 2);
 ///
 /// assert_eq!(watch.recv()?.key(), "order.paid");
 /// let delivery = worker.recv()?;
@@ -94,15 +95,6 @@ impl<T: Send + Sync + 'static> Broker<T> {
         self.shared.host.read().topology.clone()
     }
 
-    /// Explains where a message would go now.
-    ///
-    /// # Errors
-    /// As [`Topology::explain_with_headers`].
-    pub fn explain(&self, exchange: &str, message: &Message<T>) -> Result<Explanation> {
-        let (key, headers) = (message.key(), message.headers());
-        self.shared.host.read().topology.explain_with_headers(exchange, key, headers)
-    }
-
     /// A queue's counts. Looking changes nothing, and works after [`close`](Self::close).
     ///
     /// # Errors
@@ -120,7 +112,7 @@ impl<T: Send + Sync + 'static> Broker<T> {
     }
 
     /// Every discard since the broker started, those of deleted queues included.
-    pub fn discards(&self) -> Discards {
+    pub fn discards(&self) -> DiscardCounts {
         self.shared.discards.read()
     }
 

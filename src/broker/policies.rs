@@ -54,7 +54,7 @@ impl<T: Send + Sync + 'static> Broker<T> {
     pub(super) fn check_enforceable(&self, policy: &Policy) -> Result<()> {
         let limits_bytes = policy.definition().get("max-length-bytes").is_some();
         if limits_bytes
-            && policy.applies_to() != ApplyTo::Exchanges
+            && policy.get_apply_to() != ApplyTo::Exchanges
             && self.shared.size_of.is_none()
         {
             return Err(Error::precondition_failed(format!(

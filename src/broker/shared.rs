@@ -75,7 +75,7 @@ impl<T> Shared<T> {
         let mut seen = std::collections::HashSet::new();
         awaited.retain(|cell| seen.insert(cell.id));
         for cell in awaited {
-            cell.apply(work, |state, _, effects| state.wake_publishers(effects));
+            cell.apply(work, |state, _, effects| state.wake_all_publishers(effects));
         }
         outcome
     }

@@ -4,7 +4,7 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::sync::{Arc, Mutex};
-use crate::dispatch::{DiscardReason, Discards};
+use crate::dispatch::{DiscardCounts, DiscardReason};
 use crate::message::Message;
 
 /// A queue's counts at one moment. They always add up:
@@ -16,7 +16,7 @@ pub struct QueueStats {
     pub(super) unacked: u64,
     pub(super) acked: u64,
     pub(super) dead_lettered: u64,
-    pub(super) discards: Discards,
+    pub(super) discards: DiscardCounts,
     pub(super) consumers: usize,
 }
 
@@ -47,7 +47,7 @@ impl QueueStats {
     }
 
     /// Messages that ended in any other way.
-    pub fn discards(&self) -> &Discards {
+    pub fn discards(&self) -> &DiscardCounts {
         &self.discards
     }
 
@@ -173,8 +173,8 @@ impl DiscardCounters {
         self.0[reason as usize].fetch_add(1, Relaxed);
     }
 
-    pub(super) fn read(&self) -> Discards {
-        let mut discards = Discards::default();
+    pub(super) fn read(&self) -> DiscardCounts {
+        let mut discards = DiscardCounts::default();
         for (reason, count) in DiscardReason::ALL.into_iter().zip(&self.0) {
             discards.add(reason, count.load(Relaxed));
         }

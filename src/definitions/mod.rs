@@ -1,4 +1,4 @@
-//! RabbitMQ's definitions files, in and out.
+//! RabbitMQ's definitions files, in and out. Start at [`Definitions`].
 
 mod json;
 mod kept;
@@ -27,7 +27,7 @@ use crate::topology::{Permissions, Topology};
 /// equal if they [`export`](Self::export) the same.
 ///
 /// ```
-/// use leveret::Definitions;
+/// use leveret::definitions::Definitions;
 ///
 /// let definitions = Definitions::from_json(br##"{
 ///     "queues": [{"vhost": "/", "name": "audit", "arguments": {"x-max-length": "100"}}],
@@ -112,11 +112,22 @@ impl Definitions {
         self.kept.users()
     }
 
-    /// What a user may do in a virtual host: nothing, if there is no entry. That is so for a misspelt
-    /// name too, so a test of a refusal should also check something that is allowed.
-    pub fn permissions(&self, user: &str, vhost: &str) -> Permissions {
-        let entry = self.permissions.get(&(vhost.into(), user.into()));
-        entry.cloned().unwrap_or_else(|| Permissions::new(user, vhost))
+    /// What a user may do in a virtual host: nothing, if the user has no entry there.
+    ///
+    /// # Errors
+    /// [`ErrorKind::NotFound`] if there is no such host, or the user is neither listed nor has an entry
+    /// in any host. So a misspelt name cannot make a test of a refusal pass.
+    pub fn permissions(&self, user: &str, vhost: &str) -> Result<Permissions> {
+        self.vhost(vhost)?;
+        if let Some(entry) = self.permissions.get(&(vhost.into(), user.into())) {
+            return Ok(entry.clone());
+        }
+        let mut known = self.users().chain(self.permissions.values().map(Permissions::user));
+        if known.any(|name| name == user) {
+            Ok(Permissions::new(user, vhost))
+        } else {
+            Err(Error::new(ErrorKind::NotFound, format!("no user {user:?}")))
+        }
     }
 
     /// Sets the permissions of their user in their virtual host. The host is added if it is new.

@@ -74,7 +74,7 @@ pub enum ProblemKind {
     UnlistedVhost,
     /// Permissions are for a user that the file does not list. They are loaded.
     UnlistedUser,
-    /// The file names no virtual host, and none was [given](crate::ReadOptions::vhost). All
+    /// The file names no virtual host, and none was [given](crate::definitions::ReadOptions::vhost). All
     /// objects are loaded into `/`.
     SingleVhost,
     /// An exchange's type needs a plugin. It is loaded, and a route that enters it is an error.

@@ -121,7 +121,7 @@ impl Writer<'_> {
             let object = json!({
                 "name": policy.name(),
                 "pattern": policy.pattern(),
-                "apply-to": policy.applies_to().as_str(),
+                "apply-to": policy.get_apply_to().as_str(),
                 "priority": policy.get_priority(),
                 "definition": self.arguments(Section::Policies, policy.name(), policy.definition()),
             });
@@ -131,14 +131,14 @@ impl Writer<'_> {
 
     fn queue(&mut self, queue: &Queue) {
         let name = queue.name();
-        if !is_exportable(queue) {
+        if queue.is_private() {
             let text = format!(
                 "queue {name:?} is exclusive or broker-named, so it and its bindings are left out"
             );
             return self.report(Section::Queues, text);
         }
         let mut arguments = self.arguments(Section::Queues, name, queue.arguments());
-        if queue.settings().is_ok_and(|settings| settings.overflow() == Overflow::Wait) {
+        if queue.waits() {
             arguments.insert("x-overflow".into(), Overflow::RejectPublish.as_str().into());
             let text = format!(
                 "queue {name:?}: RabbitMQ has no overflow mode that waits, so reject-publish is written"
@@ -161,11 +161,7 @@ impl Writer<'_> {
         let destination_type = match binding.destination() {
             Destination::Exchange(_) => "exchange",
             Destination::Queue(name) => {
-                if !topology
-                    .queue_id(name)
-                    .and_then(|id| topology.queue(id))
-                    .is_ok_and(is_exportable)
-                {
+                if topology.queue(name).is_ok_and(Queue::is_private) {
                     return;
                 }
                 "queue"
@@ -185,7 +181,7 @@ impl Writer<'_> {
             "source": binding.source(),
             "destination": binding.destination().name(),
             "destination_type": destination_type,
-            "routing_key": binding.binding_key(),
+            "routing_key": binding.get_key(),
             "arguments": arguments,
         });
         self.add(Section::Bindings, identity, object);
@@ -235,10 +231,6 @@ impl Writer<'_> {
     fn report(&mut self, section: Section, text: String) {
         self.problems.push(inexpressible(section, Some(self.vhost), text));
     }
-}
-
-fn is_exportable(queue: &Queue) -> bool {
-    !queue.is_exclusive() && !queue.name().starts_with("amq.")
 }
 
 fn inexpressible(section: Section, vhost: Option<&str>, text: String) -> Problem {

@@ -66,9 +66,9 @@ impl fmt::Display for DiscardReason {
 
 /// Counts of discarded messages, by reason.
 #[derive(Clone, Default, PartialEq, Eq)]
-pub struct Discards([u64; DiscardReason::ALL.len()]);
+pub struct DiscardCounts([u64; DiscardReason::ALL.len()]);
 
-impl Discards {
+impl DiscardCounts {
     /// How many were discarded for this reason.
     pub fn get(&self, reason: DiscardReason) -> u64 {
         self.0[reason as usize]
@@ -89,7 +89,7 @@ impl Discards {
     }
 }
 
-impl fmt::Debug for Discards {
+impl fmt::Debug for DiscardCounts {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_map().entries(self.iter()).finish()
     }

@@ -4,4 +4,4 @@ mod dead_letter;
 mod discard;
 
 pub(crate) use dead_letter::{DeadLetter, Origin, destination, forward};
-pub use discard::{DiscardReason, Discards};
+pub use discard::{DiscardCounts, DiscardReason};

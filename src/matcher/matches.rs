@@ -12,12 +12,12 @@ pub struct MatchScratch {
     /// The ids of the rules that matched, each once.
     pub(crate) found: Vec<u32>,
     /// For a caller that matches several keys, and wants each rule once.
-    pub(crate) reported_rules: IdSet,
+    pub(crate) seen_across_keys: IdSet,
     pub(super) topic: TopicScratch,
     /// The conditions that the headers satisfy.
     pub(super) satisfied: IdSet,
     /// The `any` rules in `found`.
-    pub(super) reported: IdSet,
+    pub(super) any_rules_found: IdSet,
 }
 
 impl MatchScratch {

@@ -1,3 +1,4 @@
+use std::iter::FusedIterator;
 use std::{fmt, mem, slice};
 
 use super::Value;
@@ -145,3 +146,5 @@ impl<'a> Iterator for HeadersIter<'a> {
 }
 
 impl ExactSizeIterator for HeadersIter<'_> {}
+
+impl FusedIterator for HeadersIter<'_> {}

@@ -15,7 +15,7 @@ pub(crate) struct Arrival {
     pub(crate) expiration: Option<Duration>,
 }
 
-/// On what footing a message enters a `Wait` queue. Other queues ignore it.
+/// On what footing a message enters. Only a `Wait` queue has reservations.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Admission {
     /// It uses up a reservation.
@@ -59,7 +59,7 @@ impl<M> QueueState<M> {
             self.trim(effects);
             self.expire_head(now, effects);
         }
-        self.wake_publisher(effects);
+        self.wake_next_publisher(effects);
         Entered::Taken
     }
 

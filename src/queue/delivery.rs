@@ -179,7 +179,7 @@ impl<M> QueueState<M> {
     }
 
     #[inline(always)]
-    pub(super) fn hand_out(&mut self, loan: Loan<M>, auto_ack: bool) -> Handout<M> {
+    fn hand_out(&mut self, loan: Loan<M>, auto_ack: bool) -> Handout<M> {
         let Entry { redelivered, returns, .. } = loan.entry;
         let hold = if auto_ack {
             self.counts.acked += 1;

@@ -1,6 +1,6 @@
 //! Time passes, and the queue is emptied or ends.
 
-use super::{Cause, Effects, Ending, QueueState, Time, Verdict};
+use super::{Cause, Disposition, Effects, Ending, QueueState, Time};
 
 impl<M> QueueState<M> {
     /// When [`handle_timeout`](Self::handle_timeout) next has work, or the queue is abandoned.
@@ -10,7 +10,7 @@ impl<M> QueueState<M> {
     }
 
     pub(crate) fn handle_timeout(&mut self, now: Time, effects: &mut Effects<M>) {
-        self.settle(&mut self.unsettled.overdue(now), Verdict::Dropped, now, effects);
+        self.settle(&mut self.unsettled.overdue(now), Disposition::Dropped, now, effects);
     }
 
     /// Takes new settings. Messages that are already here keep their deadlines.
@@ -47,7 +47,7 @@ impl<M> QueueState<M> {
     /// Removes the ready messages, and returns how many there were.
     pub(crate) fn purge(&mut self, effects: &mut Effects<M>) -> u64 {
         let count = self.remove_ready(Cause::Purged, effects);
-        self.wake_publisher(effects);
+        self.wake_next_publisher(effects);
         count
     }
 

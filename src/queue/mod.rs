@@ -33,7 +33,7 @@ pub(crate) use quiet::Quiet;
 #[cfg(feature = "durable")]
 pub(crate) use restart::Past;
 pub(crate) use room::Ticket;
-pub(crate) use settlement::Verdict;
+pub(crate) use settlement::Disposition;
 pub(crate) use time::Time;
 pub(crate) use unsettled::Tag;
 
@@ -157,7 +157,7 @@ impl<M> QueueState<M> {
         while !self.ready.is_empty() && self.assign_head(effects) {
             self.expire_head(now, effects);
         }
-        self.wake_publisher(effects);
+        self.wake_next_publisher(effects);
     }
 
     #[inline]

@@ -69,7 +69,7 @@ impl<M> QueueState<M> {
 
     pub(crate) fn release(&mut self, size: u64, effects: &mut Effects<M>) {
         self.room.release(size);
-        self.wake_publisher(effects);
+        self.wake_next_publisher(effects);
     }
 
     /// Wakes `waker` once it is this ticket's turn and its message fits.
@@ -88,16 +88,16 @@ impl<M> QueueState<M> {
         if let Some(mut waiter) = self.room.waiting.remove(&ticket) {
             effects.wake(&mut waiter.waker);
         }
-        self.wake_publisher(effects);
+        self.wake_next_publisher(effects);
     }
 
     /// Wakes every waiting publish, so that it routes again.
-    pub(crate) fn wake_publishers(&mut self, effects: &mut Effects<M>) {
+    pub(crate) fn wake_all_publishers(&mut self, effects: &mut Effects<M>) {
         self.room.wake_all(effects);
     }
 
     #[inline]
-    pub(super) fn wake_publisher(&mut self, effects: &mut Effects<M>) {
+    pub(super) fn wake_next_publisher(&mut self, effects: &mut Effects<M>) {
         if let Some((_, first)) = self.room.waiting.first_key_value()
             && self.fits(first.size)
             && let Some(mut first) = self.room.waiting.first_entry()

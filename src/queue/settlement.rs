@@ -12,7 +12,7 @@ use crate::topology::QueueKind;
 const MOST_DROPS: u8 = 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Verdict {
+pub(crate) enum Disposition {
     Ack,
     Reject,
     Requeue,
@@ -26,20 +26,20 @@ impl<M> QueueState<M> {
     pub(crate) fn settle(
         &mut self,
         tags: &mut [Tag],
-        verdict: Verdict,
+        disposition: Disposition,
         now: Time,
         effects: &mut Effects<M>,
     ) -> bool {
         if tags.len() > 1 {
             let priority = |tag| self.unsettled.get(tag).map(|loan| loan.entry.priority);
-            match verdict {
-                Verdict::Reject => tags.sort_by_key(|&tag| (Reverse(priority(tag)), tag)),
+            match disposition {
+                Disposition::Reject => tags.sort_by_key(|&tag| (Reverse(priority(tag)), tag)),
                 _ => tags.sort_unstable(),
             }
         }
         let mut all_found = true;
         for &tag in &*tags {
-            all_found &= self.settle_one(tag, verdict, effects);
+            all_found &= self.settle_one(tag, disposition, effects);
         }
         self.rebalance(now, effects);
         all_found
@@ -57,32 +57,41 @@ impl<M> QueueState<M> {
             never_received.extend(self.remove_consumer(id, now, effects));
         }
         for tag in self.unsettled.recall(channel) {
-            self.settle_one(tag, Verdict::Requeue, effects);
+            self.settle_one(tag, Disposition::Requeue, effects);
         }
         never_received.into_iter().for_each(|entry| self.put_back(entry));
         self.rebalance(now, effects);
     }
 
     #[inline]
-    fn settle_one(&mut self, tag: Tag, verdict: Verdict, effects: &mut Effects<M>) -> bool {
+    fn settle_one(&mut self, tag: Tag, disposition: Disposition, effects: &mut Effects<M>) -> bool {
         let Some(loan) = self.unsettled.remove(tag) else { return false };
         if let Some(borrower) = loan.borrower {
             self.credit(borrower);
         }
-        match verdict {
-            Verdict::Ack => {
+        match disposition {
+            Disposition::Ack => {
                 self.counts.acked += 1;
                 effects.acked.push(loan.entry.payload);
             }
-            Verdict::Reject => self.depart(loan.entry, Cause::Died(DeathReason::Rejected), effects),
-            Verdict::Requeue | Verdict::Dropped => self.take_back(loan.entry, verdict, effects),
+            Disposition::Reject => {
+                self.depart(loan.entry, Cause::Died(DeathReason::Rejected), effects)
+            }
+            Disposition::Requeue | Disposition::Dropped => {
+                self.take_back(loan.entry, disposition, effects)
+            }
         }
         true
     }
 
-    fn take_back(&mut self, mut entry: Entry<M>, verdict: Verdict, effects: &mut Effects<M>) {
+    fn take_back(
+        &mut self,
+        mut entry: Entry<M>,
+        disposition: Disposition,
+        effects: &mut Effects<M>,
+    ) {
         entry.returns = entry.returns.saturating_add(1);
-        entry.drops += u8::from(verdict == Verdict::Dropped);
+        entry.drops += u8::from(disposition == Disposition::Dropped);
         let limit = self.settings.delivery_limit();
         if entry.drops >= MOST_DROPS || limit.is_some_and(|limit| u64::from(entry.returns) > limit)
         {

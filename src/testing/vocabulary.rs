@@ -27,9 +27,9 @@ impl Vocabulary {
             panic!("{error}");
         }
         for binding in bindings_ahead(topology, exchange) {
-            keys.push(binding.binding_key().into());
+            keys.push(binding.get_key().into());
             match topology.exchange(binding.source()).map(Exchange::kind) {
-                Ok(ExchangeKind::Topic) => patterns.push(binding.binding_key().into()),
+                Ok(ExchangeKind::Topic) => patterns.push(binding.get_key().into()),
                 Ok(ExchangeKind::Headers) => conditions.push(conditions_of(&binding)),
                 _ => {}
             }
@@ -49,7 +49,7 @@ fn bindings_ahead(topology: &Topology, start: &str) -> Vec<Binding> {
             continue;
         }
         // An alternate need not exist, and then it adds nothing.
-        waiting.extend(topology.alternate_of(&exchange).ok().flatten().map(String::from));
+        waiting.extend(topology.exchange_alternate(&exchange).ok().flatten().map(String::from));
         for binding in topology.bindings_from(&exchange).into_iter().flatten() {
             if let Destination::Exchange(next) = binding.destination() {
                 waiting.push_back(next.clone());

@@ -84,7 +84,7 @@ impl BindingTable {
 
     /// The part of `binding` that its rule leaves out.
     pub(super) fn label_of<'a>(&self, binding: &'a Binding) -> Label<'a> {
-        let whole = Label { key: binding.binding_key(), arguments: binding.arguments() };
+        let whole = Label { key: binding.get_key(), arguments: binding.arguments() };
         match self.rules {
             Rules::Direct(_) | Rules::Topic(_) => Label { key: "", ..whole },
             Rules::Fanout => whole,
@@ -106,18 +106,18 @@ impl BindingTable {
     /// The id of the binding's rule. If the rule is new, a target must be inserted under it next.
     pub(super) fn intern_rule(&mut self, binding: &Binding) -> Result<u32> {
         match &mut self.rules {
-            Rules::Direct(exact) => Ok(exact.intern(binding.binding_key())),
+            Rules::Direct(exact) => Ok(exact.intern(binding.get_key())),
             Rules::Fanout => Ok(EVERYTHING),
-            Rules::Topic(trie) => Ok(trie.intern(binding.binding_key())),
+            Rules::Topic(trie) => Ok(trie.intern(binding.get_key())),
             Rules::Headers(index) => index.intern(binding.arguments()),
         }
     }
 
     pub(super) fn find_rule(&self, binding: &Binding) -> Option<u32> {
         match &self.rules {
-            Rules::Direct(exact) => exact.find(binding.binding_key()),
+            Rules::Direct(exact) => exact.find(binding.get_key()),
             Rules::Fanout => Some(EVERYTHING),
-            Rules::Topic(trie) => trie.find(binding.binding_key()),
+            Rules::Topic(trie) => trie.find(binding.get_key()),
             Rules::Headers(index) => index.find(binding.arguments()),
         }
     }
@@ -195,7 +195,7 @@ impl BindingTable {
         mut matched: impl FnMut(u32, &[Target]),
     ) {
         let mut copies = keys.has_copies().then(|| keys.copies());
-        scratch.reported_rules.clear();
+        scratch.seen_across_keys.clear();
         let mut next_key = Some(keys.own);
         while let Some(key) = next_key {
             let exact;
@@ -215,7 +215,7 @@ impl BindingTable {
                 }
             };
             for &rule in rules {
-                if copies.is_none() || scratch.reported_rules.insert(rule) {
+                if copies.is_none() || scratch.seen_across_keys.insert(rule) {
                     matched(rule, self.targets.get(rule));
                 }
             }

@@ -105,7 +105,7 @@ impl Topology {
     /// Whether exactly this binding exists, or is one of the default exchange's implicit ones.
     pub(crate) fn has_binding(&self, binding: &Binding) -> bool {
         if binding.source().is_empty() {
-            return self.find_queue(binding.binding_key()).is_some();
+            return self.find_queue(binding.get_key()).is_some();
         }
         self.locate(binding).is_some_and(|(Incoming { source, rule, label }, endpoint)| {
             self.exchanges[source].table.contains(rule, Target { endpoint, label })

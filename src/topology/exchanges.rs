@@ -24,7 +24,7 @@ pub(super) struct ExchangeEntry {
 impl ExchangeEntry {
     fn new(exchange: Exchange) -> Self {
         Self {
-            alternate: exchange.alternate_name().map(Box::from),
+            alternate: exchange.get_alternate().map(Box::from),
             table: BindingTable::new(exchange.kind()),
             incoming: SmallSet::default(),
             exchange,
@@ -126,7 +126,7 @@ impl Topology {
     ///
     /// # Errors
     /// [`NotFound`](crate::ErrorKind::NotFound) if the exchange is undeclared.
-    pub fn alternate_of(&self, exchange: &str) -> Result<Option<&str>> {
+    pub fn exchange_alternate(&self, exchange: &str) -> Result<Option<&str>> {
         Ok(self.exchanges[self.exchanges.require(exchange)?].alternate.as_deref())
     }
 

@@ -9,6 +9,7 @@ mod exchanges;
 mod explain;
 mod graph;
 mod labels;
+mod queue_id;
 mod queues;
 mod registry;
 mod retry;
@@ -27,10 +28,10 @@ pub use declaration::{
 pub(crate) use durable::{Declaration, Edit};
 pub use explain::{Explanation, Fallback, Mismatch, NearMiss, Visit};
 pub use graph::Graph;
-pub use queues::QueueId;
+pub use queue_id::{QueueId, QueueRef};
 pub use retry::Retry;
 pub(crate) use routing::Entrance;
-pub use routing::{Router, Routes, RoutesIter};
+pub use routing::{Router, Routes, RoutesIntoIter, RoutesIter};
 #[cfg(feature = "definitions")]
 pub(crate) use rules::check_policy_key;
 #[cfg(feature = "policies")]

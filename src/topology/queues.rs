@@ -1,4 +1,4 @@
-//! Declaring, finding and deleting queues, and the handles that stand for them.
+//! Declaring, finding and deleting queues.
 
 use std::borrow::Cow;
 use std::num::NonZeroU32;
@@ -8,33 +8,9 @@ use super::bindings::Incoming;
 use super::declaration::{RESERVED_PREFIX, refuse_reserved};
 use super::registry::{Named, Registry};
 use super::version::Version;
-use super::{Queue, QueueSettings, Routes, Topology};
+use super::{Queue, QueueId, QueueRef, QueueSettings, Routes, Topology};
 use crate::collections::SmallSet;
 use crate::error::{Error, ErrorKind, Result};
-
-/// A handle on a declared queue.
-///
-/// It means something only in the topology that issued it, and in clones made afterwards. Once its
-/// queue is deleted it is stale for good: it never stands for a newer queue, even of the same name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct QueueId {
-    index: u32,
-    generation: NonZeroU32,
-}
-
-impl QueueId {
-    /// A small number that no other live queue of the topology has, for a side table of your own.
-    /// Indexes start at 0, and that of a deleted queue is reused.
-    #[inline]
-    pub fn index(self) -> usize {
-        self.index as usize
-    }
-
-    #[inline]
-    pub(super) fn slot(self) -> u32 {
-        self.index
-    }
-}
 
 #[derive(Clone)]
 pub(super) struct QueueEntry {
@@ -113,8 +89,9 @@ impl Topology {
     /// The declaration of a queue.
     ///
     /// # Errors
-    /// [`NotFound`](ErrorKind::NotFound) if the handle is stale.
-    pub fn queue(&self, id: QueueId) -> Result<&Queue> {
+    /// [`NotFound`](ErrorKind::NotFound) if it is undeclared, or the handle is stale.
+    pub fn queue(&self, queue: impl QueueRef) -> Result<&Queue> {
+        let id = queue.resolve(self)?;
         match self.queues.get(id.index) {
             Some(entry) if self.handle(id.index) == id => Ok(&entry.queue),
             _ => Err(Error::new(
@@ -127,9 +104,9 @@ impl Topology {
     /// The settings in force on a queue: its arguments, under its policy if it has one.
     ///
     /// # Errors
-    /// [`NotFound`](ErrorKind::NotFound) if the handle is stale.
-    pub fn queue_settings(&self, id: QueueId) -> Result<QueueSettings> {
-        let queue = self.queue(id)?;
+    /// [`NotFound`](ErrorKind::NotFound) if it is undeclared, or the handle is stale.
+    pub fn queue_settings(&self, queue: impl QueueRef) -> Result<QueueSettings> {
+        let queue = self.queue(queue)?;
         let settings = queue.settings()?;
         #[cfg(feature = "policies")]
         if let Some(policy) = self.policies.for_queue(queue.name(), settings.kind()).next() {

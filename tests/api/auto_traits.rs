@@ -2,6 +2,12 @@
 
 use std::panic::{RefUnwindSafe, UnwindSafe};
 
+use leveret::analysis::*;
+#[cfg(feature = "amqp")]
+use leveret::bridge::*;
+#[cfg(feature = "definitions")]
+use leveret::definitions::*;
+use leveret::explain::*;
 use leveret::*;
 
 fn has_all<T: Send + Sync + Unpin + UnwindSafe + RefUnwindSafe>() {}
@@ -44,6 +50,7 @@ fn the_core() {
         Retry,
         Router,
         Routes,
+        RoutesIntoIter,
         RoutesIter<'_>,
         Table,
         TopicMatcher<String>,
@@ -89,7 +96,7 @@ fn the_bus() {
         Delivery<String>,
         Discard<'_, String>,
         DiscardReason,
-        Discards,
+        DiscardCounts,
         DrainReport,
         ExchangeStats,
         ManualClock,

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// In order, and all above the impure ones.
-const PURE: [&str; 12] = [
+const PURE: [&str; 13] = [
     "error",
     "limits",
     "collections",
@@ -12,6 +12,7 @@ const PURE: [&str; 12] = [
     "codec",
     "matcher",
     "topology",
+    "explain",
     "queue",
     "dispatch",
     "analysis",

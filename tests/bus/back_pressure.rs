@@ -31,8 +31,8 @@ fn a_publish_enters_all_its_queues_or_none() {
     let publish = blocked(&bus, 1);
     assert!(bus.ready("free").is_empty() && bus.ready("roomy").is_empty());
 
-    bus.take("full").unwrap();
-    assert_eq!(publish.finish().unwrap().queues(), 3);
+    bus.get_acked("full").unwrap();
+    assert_eq!(publish.finish().unwrap().queue_count(), 3);
     assert_eq!(["free", "roomy", "full"].map(|queue| bus.ready(queue)), [[1]; 3]);
     assert_eq!(bus.exchange_stats("amq.fanout").unwrap().published(), 1);
 }
@@ -43,17 +43,17 @@ fn a_waiting_publish_holds_no_room_in_its_other_queues() {
     let mut publish = blocked(&bus, 1);
     bus.send("roomy", [2]);
 
-    bus.take("full").unwrap();
+    bus.get_acked("full").unwrap();
     publish.assert_waits();
-    bus.take("roomy").unwrap();
-    assert_eq!(publish.finish().unwrap().queues(), 2);
+    bus.get_acked("roomy").unwrap();
+    assert_eq!(publish.finish().unwrap().queue_count(), 2);
 }
 
 #[test]
 fn publishes_enter_in_order_of_arrival() {
     let bus = congested([]);
     let (first, mut second) = (blocked(&bus, 1), blocked(&bus, 2));
-    bus.take("full").unwrap();
+    bus.get_acked("full").unwrap();
 
     second.assert_waits();
     assert_eq!(failure(bus.try_publish("", Message::new("full", 3))), ErrorKind::WouldBlock);
@@ -69,7 +69,7 @@ fn a_small_message_does_not_overtake_a_large_one() {
     bus.send("q", [5]);
     let (large, small) = (blocked(&bus, 9), blocked(&bus, 1));
 
-    bus.take("q").unwrap();
+    bus.get_acked("q").unwrap();
     large.finish().unwrap();
     small.finish().unwrap();
     assert_eq!(bus.ready("q"), [9, 1]);
@@ -79,15 +79,15 @@ fn a_small_message_does_not_overtake_a_large_one() {
 fn a_publish_that_gives_up_has_entered_no_queue() {
     let bus = congested([Queue::new("free")]);
     let tried = bus.try_publish("amq.fanout", Message::new("", 1)).unwrap_err();
-    assert_eq!((tried.kind(), tried.queues()), (ErrorKind::WouldBlock, 0));
+    assert_eq!((tried.kind(), tried.queue_count()), (ErrorKind::WouldBlock, 0));
     let timed = bus.publish_timeout("amq.fanout", tried.into_message(), MOMENT).unwrap_err();
-    assert_eq!((timed.kind(), timed.queues()), (ErrorKind::TimedOut, 0));
+    assert_eq!((timed.kind(), timed.queue_count()), (ErrorKind::TimedOut, 0));
 
     assert!(timed.to_string().contains(r#"queue "full""#), "{timed}");
     assert_eq!(timed.into_message().try_into_body().ok(), Some(1));
     assert!(bus.ready("free").is_empty() && bus.losses().is_empty());
     // Nor does it still stand in line.
-    bus.take("full").unwrap();
+    bus.get_acked("full").unwrap();
     bus.send("full", [2]);
 }
 
@@ -95,7 +95,7 @@ fn a_publish_that_gives_up_has_entered_no_queue() {
 fn a_cancelled_publish_enters_no_queue_and_passes_its_turn_on() {
     let bus = congested([Queue::new("free")]);
     let (first, second) = (blocked(&bus, 1), blocked(&bus, 2));
-    bus.take("full").unwrap();
+    bus.get_acked("full").unwrap();
     assert!(first.is_woken() && !second.is_woken());
 
     drop(first);
@@ -111,7 +111,7 @@ fn a_waiting_publish_routes_again_when_bindings_change() {
     bus.bind(Binding::new("amq.fanout", "late")).unwrap();
     bus.unbind(&Binding::new("amq.fanout", "full")).unwrap();
 
-    assert_eq!(publish.finish().unwrap().queues(), 1);
+    assert_eq!(publish.finish().unwrap().queue_count(), 1);
     assert_eq!((bus.ready("late"), bus.ready("full")), (vec![1], vec![0]));
 }
 
@@ -123,7 +123,7 @@ fn routing_again_keeps_the_order_of_arrival() {
     second.assert_waits();
     first.assert_waits();
 
-    bus.take("full").unwrap();
+    bus.get_acked("full").unwrap();
     second.assert_waits();
     first.finish().unwrap();
 }
@@ -163,7 +163,7 @@ fn dead_letters_and_requeues_go_over_the_limit() {
     let publish = blocked(&bus, 3);
     for _ in 0..3 {
         assert!(!publish.is_woken());
-        bus.take("full").unwrap();
+        bus.get_acked("full").unwrap();
     }
     publish.finish().unwrap();
 }
@@ -176,7 +176,7 @@ fn expiry_and_purging_make_room() {
 
     bus.clock.advance(SECOND);
     first.finish().unwrap();
-    bus.purge("q").unwrap();
+    bus.purge_queue("q").unwrap();
     second.finish().unwrap();
 }
 
@@ -189,7 +189,7 @@ fn a_blocking_publisher_keeps_pace_with_its_consumer() {
         scope.spawn(move || publisher.publish_batch((0..1000).map(|n| Message::new("q", n))));
         for n in 0..1000 {
             let delivery = consumer.recv_timeout(PATIENCE).unwrap().unwrap();
-            assert_eq!(*delivery.into_message().unwrap().body(), n);
+            assert_eq!(*delivery.ack_into_message().unwrap().body(), n);
             assert!(consumer.stats().ready() <= 2);
         }
     });

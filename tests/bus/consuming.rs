@@ -78,7 +78,8 @@ fn a_message_assigned_but_never_received_is_requeued_even_under_auto_ack() {
 #[test]
 fn a_subscription_gets_later_matches_and_goes_with_its_consumer() {
     let bus = Bus::with([]);
-    let publish = |key, body| bus.publish("amq.topic", Message::new(key, body)).unwrap().queues();
+    let publish =
+        |key, body| bus.publish("amq.topic", Message::new(key, body)).unwrap().queue_count();
     publish("order.paid", 1);
     let mut orders = bus.subscribe("amq.topic", "order.#").unwrap();
     let mut paid = bus.subscribe("amq.topic", "*.paid").unwrap();

@@ -79,7 +79,7 @@ fn room_that_a_message_reserves_and_never_fills_goes_to_the_next_publisher() {
     let publish = |n| broker.publish_timeout("amq.fanout", Message::new("", n), PATIENCE).unwrap();
     thread::scope(|scope| {
         for _ in 0..4 {
-            scope.spawn(|| (0..5000).for_each(|n| assert_eq!(publish(n).queues(), 2)));
+            scope.spawn(|| (0..5000).for_each(|n| assert_eq!(publish(n).queue_count(), 2)));
         }
     });
 }

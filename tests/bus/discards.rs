@@ -32,7 +32,7 @@ fn wait(bus: &Bus) {
 #[test]
 fn an_unroutable_publish() {
     let bus = Bus::with([]);
-    assert_eq!(bus.publish("amq.topic", Message::new("k", 1)).unwrap().queues(), 0);
+    assert_eq!(bus.publish("amq.topic", Message::new("k", 1)).unwrap().queue_count(), 0);
     assert_eq!(bus.losses(), [(1, DiscardReason::Unroutable, None)]);
     assert_eq!(bus.discards().get(DiscardReason::Unroutable), 1);
 }
@@ -85,7 +85,9 @@ fn a_missing_dead_letter_exchange() {
 
 #[test]
 fn a_purge() {
-    assert_discards(DiscardReason::Purged, queue(), |bus| assert_eq!(bus.purge("q").unwrap(), 1));
+    assert_discards(DiscardReason::Purged, queue(), |bus| {
+        assert_eq!(bus.purge_queue("q").unwrap(), 1)
+    });
 }
 
 #[test]

@@ -20,13 +20,13 @@ async fn relay() -> leveret::Result<()> {
         publisher.publish_async(Message::new("q", 98)).await?;
         let (last, mut receipt) = Message::new("q", 99).with_receipt();
         bus.publish_async("", last).await?;
-        assert!(bus.drain_async().await?.is_drained());
+        assert!(bus.drain_async().await?.is_caught_up());
         receipt.wait_async().await
     };
     let consume = async {
         consumer.recv_batch_async(1).await?.ack()?;
         for n in 1..100 {
-            assert_eq!(*consumer.recv_async().await?.into_message()?.body(), n);
+            assert_eq!(*consumer.recv_async().await?.ack_into_message()?.body(), n);
         }
         Ok(())
     };

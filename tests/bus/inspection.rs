@@ -8,7 +8,7 @@ use crate::support::{Bus, SECOND, bounded, failure, received};
 fn a_queues_counts_add_up() {
     let bus = Bus::with([Queue::new("q").dead_letter_queue("dead"), Queue::new("dead")]);
     bus.send("q", [0]);
-    bus.purge("q").unwrap();
+    bus.purge_queue("q").unwrap();
     bus.send("q", 1..=14);
     let mut consumer = bus.consume("q").unwrap();
     consumer.recv_batch(2).unwrap().reject().unwrap();
@@ -69,7 +69,7 @@ fn a_tap_changes_no_outcome() {
     let mut tap = bus.tap("x", "a.*").unwrap();
     assert_eq!(bus.topology(), before);
 
-    assert_eq!(bus.publish("x", Message::new("a.b", 1)).unwrap().queues(), 1);
+    assert_eq!(bus.publish("x", Message::new("a.b", 1)).unwrap().queue_count(), 1);
     bus.publish("x", Message::new("b.a", 2)).unwrap();
     bus.publish("amq.fanout", Message::new("a.b", 3)).unwrap();
     assert_eq!(bus.ready("q"), [1, 2, 3]);
@@ -97,7 +97,7 @@ fn a_tap_that_lags_keeps_the_newest_and_counts_the_rest_as_its_own_loss() {
 
     assert_eq!(tap.stats().discards().get(DiscardReason::Overflow), 5);
     assert_eq!(*tap.recv().unwrap().body(), 5);
-    assert!(bus.try_drain().unwrap().is_drained());
+    assert!(bus.try_drain().unwrap().is_caught_up());
     drop(tap);
     assert_eq!((bus.discards().total(), bus.losses()), (0, vec![]));
 }

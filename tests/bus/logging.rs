@@ -30,7 +30,7 @@ fn a_message_can_be_followed_from_its_publish_to_its_discard() {
     let bus = Bus::with([Queue::new("log.a").dead_letter_queue("log.b"), Queue::new("log.b")]);
     bus.send("log.a", [1]);
     bus.next("log.a").reject().unwrap();
-    bus.purge("log.b").unwrap();
+    bus.purge_queue("log.b").unwrap();
 
     let log = String::from_utf8(LOG.lock().unwrap().clone()).unwrap();
     let ours = log.lines().filter(|line| line.contains("log.")).map(str::trim);

@@ -68,7 +68,7 @@ fn one_full_queue_does_not_keep_a_message_from_the_others() {
     bus.publish("amq.fanout", Message::new("", 1)).unwrap();
     let refused = bus.publish("amq.fanout", Message::new("", 2)).unwrap_err();
 
-    assert_eq!((refused.kind(), refused.queues()), (ErrorKind::Overflow, 1));
+    assert_eq!((refused.kind(), refused.queue_count()), (ErrorKind::Overflow, 1));
     assert_eq!((bus.ready("full"), bus.ready("free")), (vec![1], vec![1, 2]));
 }
 
@@ -81,7 +81,7 @@ fn a_waiting_consumer_of_a_priority_queue_is_woken() {
     bus.publish("", Message::new("q", 2).with_priority(9)).unwrap();
     bus.send("q", [3]);
 
-    assert_eq!(*receive.finish().unwrap().into_message().unwrap().body(), 1);
+    assert_eq!(*receive.finish().unwrap().ack_into_message().unwrap().body(), 1);
     assert_eq!(received(&mut consumer), [2, 3]);
 }
 

@@ -9,7 +9,7 @@ use crate::task::Task;
 #[test]
 fn a_fan_out_shares_one_body() {
     let bus = Bus::with([Queue::new("a"), Queue::new("b")]);
-    assert_eq!(bus.publish("amq.fanout", Message::new("", 1)).unwrap().queues(), 2);
+    assert_eq!(bus.publish("amq.fanout", Message::new("", 1)).unwrap().queue_count(), 2);
     assert!(std::ptr::eq(bus.next("a").body(), bus.next("b").body()));
 }
 
@@ -17,7 +17,7 @@ fn a_fan_out_shares_one_body() {
 fn an_unroutable_mandatory_message_is_handed_back_and_not_discarded() {
     let bus = Bus::with([]);
     let refused = bus.publish("amq.topic", Message::new("a.b", 7).mandatory()).unwrap_err();
-    assert_eq!((refused.error().reply_code(), refused.queues()), (312, 0));
+    assert_eq!((refused.error().reply_code(), refused.queue_count()), (312, 0));
     assert_eq!(refused.into_message().try_into_body().ok(), Some(7));
     assert_eq!(bus.discards().total(), 0);
 }
@@ -26,7 +26,7 @@ fn an_unroutable_mandatory_message_is_handed_back_and_not_discarded() {
 fn an_alternate_exchange_satisfies_mandatory() {
     let bus = Bus::holding([]);
     bus.declare_exchange(Exchange::direct("x").alternate("amq.fanout")).unwrap();
-    assert_eq!(bus.publish("x", Message::new("k", 1).mandatory()).unwrap().queues(), 1);
+    assert_eq!(bus.publish("x", Message::new("k", 1).mandatory()).unwrap().queue_count(), 1);
 }
 
 #[test]
@@ -34,7 +34,7 @@ fn a_refused_message_gives_its_body_back() {
     let bus = Bus::with([refusing("full", 0)]);
     for (exchange, kind) in [("", ErrorKind::Overflow), ("absent", ErrorKind::NotFound)] {
         let refused = bus.publish(exchange, Message::new("full", 7)).unwrap_err();
-        assert_eq!((refused.kind(), refused.queues()), (kind, 0));
+        assert_eq!((refused.kind(), refused.queue_count()), (kind, 0));
         assert_eq!(refused.into_message().try_into_body().ok(), Some(7));
     }
 }
@@ -58,7 +58,7 @@ fn a_message_that_is_handed_back_keeps_its_bcc_and_consumers_never_see_it() {
 fn publishing_a_received_message_leaves_other_copies_as_they_were() {
     let bus = Bus::with([Queue::new("a"), Queue::new("b")]);
     bus.publish("amq.fanout", Message::new("k", 1)).unwrap();
-    bus.publish("", bus.next("a").into_message().unwrap().with_key("a")).unwrap();
+    bus.publish("", bus.next("a").ack_into_message().unwrap().with_key("a")).unwrap();
 
     let (again, other) = (bus.next("a"), bus.next("b"));
     assert_eq!((again.exchange(), again.key()), ("", "a"));
@@ -92,7 +92,7 @@ fn a_warm_publisher_sees_every_change_of_topology() {
     let mut publisher = bus.publisher("x").unwrap();
     let mut reach = || {
         let outcome = publisher.publish_batch((0..3).map(|n| Message::new("a.b", n)));
-        outcome.map(|published| published.queues()).map_err(|error| error.kind())
+        outcome.map(|published| published.queue_count()).map_err(|error| error.kind())
     };
 
     assert_eq!(reach(), Ok(0));
@@ -111,7 +111,7 @@ fn a_batch_stops_at_a_failure_and_hands_back_the_rest() {
     let batch = || (1..=5).map(|n| Message::new("q", n));
 
     let blocking = publisher.publish_batch(batch());
-    assert_eq!(bus.purge("q").unwrap(), 2);
+    assert_eq!(bus.purge_queue("q").unwrap(), 2);
     for outcome in [blocking, block_on(publisher.publish_batch_async(batch()))] {
         let rest = outcome.unwrap_err().into_messages().map(|message| *message.body());
         assert_eq!(Vec::from_iter(rest), [3, 4, 5]);
@@ -124,7 +124,7 @@ fn a_batch_resumes_where_it_had_to_wait() {
     let mut publisher = bus.publisher("").unwrap();
     let batch = Task::waiting(publisher.publish_batch_async((1..=3).map(|n| Message::new("q", n))));
 
-    bus.take("q").unwrap();
-    assert_eq!(batch.finish().unwrap().queues(), 3);
+    bus.get_acked("q").unwrap();
+    assert_eq!(batch.finish().unwrap().queue_count(), 3);
     assert_eq!(bus.ready("q"), [2, 3]);
 }

@@ -25,7 +25,7 @@ fn a_receipt_resolves_with_the_last_copy() {
     bus.next("b").reject().unwrap();
     assert!(!wait.is_woken());
 
-    bus.purge("c").unwrap();
+    bus.purge_queue("c").unwrap();
     let settlement = wait.finish().unwrap();
     assert_eq!((counts(&settlement), settlement.all_acked()), ([1, 1, 1], false));
     assert_eq!(receipt.wait().unwrap(), settlement);
@@ -39,7 +39,7 @@ fn a_requeue_does_not_resolve_a_receipt_and_a_kept_message_does_not_delay_it() {
     bus.next("q").requeue().unwrap();
     assert_eq!(receipt.wait_timeout(MOMENT).unwrap(), None);
 
-    let _kept = bus.next("q").into_message().unwrap();
+    let _kept = bus.next("q").ack_into_message().unwrap();
     assert!(receipt.try_wait().unwrap().unwrap().all_acked());
 }
 
@@ -54,7 +54,7 @@ fn a_refused_copy_counts_as_a_discard() {
     let bus = Bus::with([refusing("full", 0), Queue::new("free")]);
     let (message, mut receipt) = Message::new("", 1).with_receipt();
     let _refused = bus.publish("amq.fanout", message).unwrap_err();
-    bus.take("free").unwrap();
+    bus.get_acked("free").unwrap();
     assert_eq!(counts(&receipt.try_wait().unwrap().unwrap()), [1, 0, 1]);
 }
 

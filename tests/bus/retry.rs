@@ -98,7 +98,7 @@ fn a_parked_message_that_is_published_again_starts_afresh() {
         bus.next("work").reject().unwrap();
         bus.clock.advance(SECOND);
     }
-    let parked = bus.next("work.parked").into_message().unwrap();
+    let parked = bus.next("work.parked").ack_into_message().unwrap();
     bus.publish("", parked.with_key("work")).unwrap();
 
     bus.next("work").reject().unwrap();

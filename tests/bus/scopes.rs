@@ -72,12 +72,12 @@ fn an_exclusive_queue_belongs_to_its_connection_but_takes_any_publish() {
 
     for client in [&*stranger.channel(), &**bus] {
         assert_eq!(failure(client.consume("mine")), ErrorKind::ResourceLocked);
-        assert_eq!(failure(client.purge("mine")), ErrorKind::ResourceLocked);
+        assert_eq!(failure(client.purge_queue("mine")), ErrorKind::ResourceLocked);
         assert_eq!(failure(client.delete_queue("mine")), ErrorKind::ResourceLocked);
         client.publish("", Message::new("mine", 1)).unwrap();
     }
     stranger.close();
-    assert_eq!(owner.channel().purge("mine").unwrap(), 2);
+    assert_eq!(owner.channel().purge_queue("mine").unwrap(), 2);
 }
 
 #[test]

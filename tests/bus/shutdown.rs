@@ -15,7 +15,7 @@ fn a_drain_waits_until_messages_are_settled() {
 
     delivery.ack().unwrap();
     let report = drain.finish().unwrap();
-    assert_eq!((report.is_drained(), report.messages_left()), (true, 0));
+    assert_eq!((report.is_caught_up(), report.messages_left()), (true, 0));
 }
 
 #[test]
@@ -29,7 +29,7 @@ fn a_drain_follows_work_back_to_a_queue_that_it_has_passed() {
     assert_eq!(received(&mut b), [1]);
     drain.assert_waits();
     assert_eq!(received(&mut a), [2]);
-    assert!(drain.finish().unwrap().is_drained());
+    assert!(drain.finish().unwrap().is_caught_up());
 }
 
 #[test]
@@ -43,7 +43,7 @@ fn a_drain_notices_a_queue_declared_meanwhile() {
     received(&mut consumer);
     drain.assert_waits();
     received(&mut late);
-    assert!(drain.finish().unwrap().is_drained());
+    assert!(drain.finish().unwrap().is_caught_up());
 }
 
 #[test]
@@ -54,7 +54,7 @@ fn a_drain_reports_a_queue_without_consumers_and_does_not_wait_for_it() {
     drop(consumer);
 
     let report = drain.finish().unwrap();
-    assert!(report.is_drained());
+    assert!(report.is_caught_up());
     assert_eq!(Vec::from_iter(report.left().map(|(name, it)| (name, it.ready()))), [("q", 2)]);
 }
 
@@ -63,8 +63,8 @@ fn a_drain_that_times_out_says_what_is_left() {
     let bus = Bus::holding([1, 2]);
     let mut consumer = bus.consume("q").unwrap();
     let _held = consumer.recv().unwrap();
-    for report in [bus.try_drain().unwrap(), bus.drain(MOMENT).unwrap()] {
-        assert_eq!((report.is_drained(), report.messages_left()), (false, 2));
+    for report in [bus.try_drain().unwrap(), bus.drain_timeout(MOMENT).unwrap()] {
+        assert_eq!((report.is_caught_up(), report.messages_left()), (false, 2));
     }
 }
 

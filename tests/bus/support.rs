@@ -55,7 +55,7 @@ impl Bus {
     #[track_caller]
     pub(crate) fn send(&self, queue: &str, bodies: impl IntoIterator<Item = u32>) {
         for body in bodies {
-            assert_eq!(self.try_publish("", Message::new(queue, body)).unwrap().queues(), 1);
+            assert_eq!(self.try_publish("", Message::new(queue, body)).unwrap().queue_count(), 1);
         }
     }
 
@@ -95,7 +95,7 @@ pub(crate) fn refusing(name: &str, limit: u64) -> Queue {
 
 /// Receives and acks all that the consumer can get now.
 pub(crate) fn received(consumer: &mut Consumer<u32>) -> Vec<u32> {
-    consumer.try_iter().map(|delivery| *delivery.into_message().unwrap().body()).collect()
+    consumer.try_iter().map(|delivery| *delivery.ack_into_message().unwrap().body()).collect()
 }
 
 /// The kind of error of a call that must have failed.

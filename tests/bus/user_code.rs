@@ -59,8 +59,8 @@ fn a_body_may_call_the_broker_wherever_it_is_dropped() {
     let endings: [&dyn Fn(); 7] = [
         &|| broker.get("q").unwrap().unwrap().ack().unwrap(),
         &|| broker.get("q").unwrap().unwrap().reject().unwrap(),
-        &|| drop(broker.take("q")),
-        &|| drop(broker.purge("q")),
+        &|| drop(broker.get_acked("q")),
+        &|| drop(broker.purge_queue("q")),
         &|| drop(broker.delete_queue("q")),
         &|| clock.advance(SECOND),
         &|| broker.close(),
@@ -121,7 +121,7 @@ fn a_panicking_observer_is_still_shown_every_discard() {
         .publish_batch(["q", "q", "absent"].map(|key| Message::new(key, ())))
         .unwrap();
 
-    assert_eq!(broker.purge("q").unwrap(), 2);
+    assert_eq!(broker.purge_queue("q").unwrap(), 2);
     assert_eq!(SHOWN.load(SeqCst), 3);
 }
 

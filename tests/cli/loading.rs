@@ -1,6 +1,6 @@
 use std::io::{self, Read};
 
-use leveret::Definitions;
+use leveret::definitions::Definitions;
 
 use crate::support::{ORDERS, command, fanouts, leveret, piped};
 

@@ -2,11 +2,10 @@
 
 use std::cell::Cell;
 
+use leveret::analysis::{ChangeCause, Direction, Pattern, Verdict};
+use leveret::definitions::{Definitions, ProblemKind, ReadOptions};
 use leveret::testing::{self, Coverage, Probe};
-use leveret::{
-    ApplyTo, Binding, ChangeCause, Definitions, Direction, ErrorKind, Operation, Pattern,
-    Permissions, Policy, ProblemKind, ReadOptions, Verdict,
-};
+use leveret::{ApplyTo, Binding, ErrorKind, Operation, Permissions, Policy};
 use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
 
 use crate::Outcome;
@@ -44,7 +43,7 @@ fn review(proposed: &str) -> leveret::Result<Vec<&'static str>> {
     for (objection, verdict) in [
         ("unaudited", orders.all_reach("audit")),
         ("unroutable", orders.all_routable()),
-        ("leaked", orders.reach_only(["audit", "billing"])),
+        ("leaked", orders.none_reach_except(["audit", "billing"])),
         ("billed early", unpaid.none_reach("billing")),
         ("rerouted", diff.all_within("refund.#")?),
     ] {
@@ -55,7 +54,7 @@ fn review(proposed: &str) -> leveret::Result<Vec<&'static str>> {
         }
     }
 
-    let shop = proposed.permissions("shop", "/");
+    let shop = proposed.permissions("shop", "/")?;
     let may = |operation| shop.check(topology, operation).is_ok();
     if !may(Operation::Publish("orders", "order.placed")) || may(Operation::Consume("audit")) {
         objections.push("permissions");
@@ -87,9 +86,7 @@ fn the_gate_passes_a_change_to_refunds_and_says_what_it_does() -> Outcome {
     let diff = released.vhost("/")?.diff(topology);
     let [change] = diff.changes() else { panic!("{diff}") };
     assert_eq!((change.destination().name(), change.direction()), ("billing", Direction::Gained));
-    assert!(
-        matches!(change.cause(), ChangeCause::BindingAdded(it) if it.binding_key() == "refund.*")
-    );
+    assert!(matches!(change.cause(), ChangeCause::BindingAdded(it) if it.get_key() == "refund.*"));
     let refunds = Pattern::new("refund.*")?;
     assert!(refunds.matches(change.example().key()));
     assert!(!refunds.overlaps(&"order.#".parse()?)?.is_yes());
@@ -121,7 +118,7 @@ fn the_gate_stops_each_kind_of_mistake() -> Outcome {
     lossy.vhost_mut("/").set_policy(policy.set("dead-letter-exchange", "missing"))?;
     assert!(review(lossy.export().json())?.contains(&"missing-dead-letter-exchange"));
     let topology = lossy.vhost("/")?;
-    let settings = topology.queue_settings(topology.queue_id("billing")?)?;
+    let settings = topology.queue_settings("billing")?;
     assert_eq!(settings.dead_letter_exchange(), Some("missing"));
 
     let dangling = RELEASED.replace(r#""destination": "audit""#, r#""destination": "adit""#);

@@ -2,9 +2,10 @@
 
 use std::collections::VecDeque;
 
+use leveret::explain::{Fallback, Mismatch};
 use leveret::{
-    Binding, ErrorKind, Exchange, Fallback, HeaderSource, Headers, HeadersMatcher, MatchMode,
-    MatchScratch, Mismatch, Queue, Router, TopicMatcher, Topology, Value, ValueRef,
+    Binding, ErrorKind, Exchange, HeaderSource, Headers, HeadersMatcher, MatchMode, MatchScratch,
+    Queue, Router, TopicMatcher, Topology, Value, ValueRef,
 };
 
 use crate::Outcome;

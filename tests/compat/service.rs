@@ -4,10 +4,10 @@ use std::path::Path;
 use std::time::Duration;
 
 use futures_lite::StreamExt;
+use leveret::bridge::{Bridge, BridgeState, Inbound, Outbound};
 use leveret::{
-    Binding, Bridge, BridgeState, Broker, Consumer, ConsumerOptions, DeathReason, DiscardReason,
-    ErrorKind, Exchange, Inbound, JsonCodec, ManualClock, Message, Outbound, Overflow, Queue,
-    Retry, Topology,
+    Binding, Broker, Consumer, ConsumerOptions, DeathReason, DiscardReason, ErrorKind, Exchange,
+    JsonCodec, ManualClock, Message, Overflow, Queue, Retry, Topology,
 };
 use serde::{Deserialize, Serialize};
 use tokio::time::timeout;
@@ -82,7 +82,7 @@ async fn stop(broker: &Broker<Order>, bridge: Option<Bridge>) -> Outcome<u64> {
         Ok(report) => report?,
         Err(_) => broker.try_drain()?,
     };
-    assert!(report.is_drained());
+    assert!(report.is_caught_up());
     broker.close();
     broker.flush().wait_async().await?;
     Ok(report.messages_left())
@@ -98,18 +98,18 @@ async fn the_service_resumes_its_backlog_retries_and_parks_what_never_pays() -> 
     let mut publisher = broker.publisher("orders")?;
     for id in [1, 2] {
         let (order, mut confirm) = placed(id, 0).mandatory().with_confirm();
-        assert_eq!(publisher.publish_async(order).await?.queues(), 1);
+        assert_eq!(publisher.publish_async(order).await?.queue_count(), 1);
         timeout(PATIENCE, confirm.wait_async()).await??;
     }
     let full = publisher.try_publish(placed(3, 2)).unwrap_err();
-    assert_eq!((full.kind(), full.queues()), (ErrorKind::WouldBlock, 0));
+    assert_eq!((full.kind(), full.queue_count()), (ErrorKind::WouldBlock, 0));
     let held_back = full.into_message();
     assert_eq!(stop(&broker, bridge).await?, BACKLOG);
     assert_eq!(publisher.publish(placed(9, 0)).unwrap_err().kind(), ErrorKind::Closed);
 
     let (broker, bridge) = start(&store, None).await?;
     let recovery = broker.recovery().ok_or("no store")?;
-    assert_eq!((recovery.crashed(), recovery.messages()), (false, BACKLOG));
+    assert_eq!((recovery.crashed(), recovery.restored()), (false, BACKLOG));
     assert!(recovery.undecodable().is_empty());
     assert_eq!(broker.browse("billing", 1)?[0].correlation_id(), Some("1"));
 
@@ -120,7 +120,7 @@ async fn the_service_resumes_its_backlog_retries_and_parks_what_never_pays() -> 
     timeout(PATIENCE, publisher.publish_batch_async([held_back, placed(4, u64::MAX)])).await??;
 
     // Order 3 waits in each delay queue ahead of order 4, so it has paid when that is parked.
-    let hopeless = timeout(PATIENCE, parked.recv_async()).await??.into_message()?;
+    let hopeless = timeout(PATIENCE, parked.recv_async()).await??.ack_into_message()?;
     assert_eq!((hopeless.body().id, hopeless.rejections()), (4, 3));
     let first = hopeless.first_death().ok_or("no death")?;
     assert_eq!((first.queue(), first.reason()), ("billing", DeathReason::Rejected));
@@ -177,6 +177,6 @@ fn the_topology_can_be_rehearsed_in_memory_without_sleeping() -> Outcome {
     let again = worker.recv_timeout(PATIENCE)?.ok_or("no retry")?;
     assert_eq!((again.body().id, again.rejections()), (1, 1));
     again.ack()?;
-    assert_eq!(broker.drain(PATIENCE)?.messages_left(), 0);
+    assert_eq!(broker.drain_timeout(PATIENCE)?.messages_left(), 0);
     Ok(())
 }

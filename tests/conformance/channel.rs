@@ -65,7 +65,8 @@ impl TaggedChannel {
 
     pub(crate) fn fetch(&mut self, step: &Step) -> Result<Option<Json>> {
         let (queue, no_ack) = (step.text("queue"), step.flag("no_ack"));
-        let delivery = if no_ack { self.channel.take(queue) } else { self.channel.get(queue) }?;
+        let delivery =
+            if no_ack { self.channel.get_acked(queue) } else { self.channel.get(queue) }?;
         Ok(delivery.map(|delivery| self.tags.issue(delivery, no_ack)))
     }
 

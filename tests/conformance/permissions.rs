@@ -52,9 +52,9 @@ impl Replay {
             "publish" => {
                 done(Ok(client.publish(step.text("exchange"), message::publication(step))?))
             }
-            "get" => done(client.take(queue)),
+            "get" => done(client.get_acked(queue)),
             "consume" => done(client.consume(queue)),
-            "purge" => done(client.purge(queue)),
+            "purge" => done(client.purge_queue(queue)),
             _ => declaration::apply_to_broker(step, &self.broker, client),
         }
     }

@@ -73,7 +73,7 @@ impl Replay {
                 let stats = channel.check_queue(queue)?;
                 Ok(json!({ "messages": stats.ready(), "consumers": stats.consumers() }))
             }
-            "purge" => Ok(json!({ "messages": channel.purge(queue)? })),
+            "purge" => Ok(json!({ "messages": channel.purge_queue(queue)? })),
             "delete_queue" => Ok(json!({ "messages": declaration::delete_queue(step, channel)? })),
             _ => declaration::apply_to_broker(step, &self.broker, channel),
         }

@@ -103,13 +103,13 @@ fn take_all(
     let published = published.map_err(leveret::Error::from);
     let mut receivers = Vec::new();
     for (_, queue) in topology.queues() {
-        while broker.take(queue.name())?.is_some() {
+        while broker.get_acked(queue.name())?.is_some() {
             receivers.push(queue.name());
         }
     }
     receivers.sort_unstable();
 
-    let reported = published.as_ref().map_or(0, Published::queues);
+    let reported = published.as_ref().map_or(0, Published::queue_count);
     assert_eq!(reported, receivers.len(), "publish gave {published:?}, and reached {receivers:?}");
     published.map(|_| json!(receivers))
 }

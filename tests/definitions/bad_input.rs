@@ -1,7 +1,8 @@
 //! Files as people save them, and files that are broken or hostile.
 
-use leveret::ProblemKind::{InvalidObject, InvalidValue};
-use leveret::{Definitions, ErrorKind, Operation};
+use leveret::definitions::Definitions;
+use leveret::definitions::ProblemKind::{InvalidObject, InvalidValue};
+use leveret::{ErrorKind, Operation};
 use serde_json::json;
 
 use crate::support::*;
@@ -110,7 +111,7 @@ fn a_runaway_permission_denies_access() {
         "permissions": [{"user": "guest", "configure": "", "write": "^amq", "read": RUNAWAY}],
         "topic_permissions": [{"user": "guest", "exchange": "amq.topic", "write": RUNAWAY, "read": ""}],
     }));
-    let (guest, name) = (definitions.permissions("guest", "/"), "a".repeat(200));
+    let (guest, name) = (definitions.permissions("guest", "/").unwrap(), "a".repeat(200));
     for operation in [Operation::Consume(&name), Operation::Publish("amq.topic", &name)] {
         let error = guest.check(definitions.vhost("/").unwrap(), operation).unwrap_err();
         assert_eq!(error.kind(), ErrorKind::AccessRefused);
@@ -120,7 +121,7 @@ fn a_runaway_permission_denies_access() {
 
 #[test]
 fn some_other_json_file_is_pointed_out() {
-    let definitions = leveret::Definitions::from_json(r#"{"name": "pkg"}"#).unwrap();
+    let definitions = leveret::definitions::Definitions::from_json(r#"{"name": "pkg"}"#).unwrap();
     let [problem] = definitions.problems() else { panic!("{definitions:?}") };
     assert!(problem.message().contains("none of the sections"), "{problem}");
     assert!(!problem.is_refused());

@@ -1,6 +1,6 @@
 //! The forms and defaults of single fields.
 
-use leveret::ProblemKind::{Ignored, InvalidObject, InvalidValue};
+use leveret::definitions::ProblemKind::{Ignored, InvalidObject, InvalidValue};
 use leveret::{Exchange, Policy, Queue, QueueKind};
 use serde_json::json;
 
@@ -24,7 +24,7 @@ fn missing_fields_have_rabbitmqs_defaults() -> leveret::Result<()> {
     }));
     let topology = definitions.vhost("/")?;
     assert_eq!(topology.exchange("x")?, &Exchange::direct("x"));
-    assert_eq!(topology.queue(topology.queue_id("q")?)?, &Queue::new("q"));
+    assert_eq!(topology.queue("q")?, &Queue::new("q"));
     assert_eq!(topology.policies().next(), Some(&Policy::new("p", "").set("expires", 1_i64)));
     Ok(())
 }

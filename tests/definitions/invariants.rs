@@ -1,6 +1,7 @@
 //! What must hold for any file at all. The fuzz target checks the same.
 
-use leveret::{Definitions, ErrorKind, Problem, ProblemKind, ReadOptions};
+use leveret::ErrorKind;
+use leveret::definitions::{Definitions, Problem, ProblemKind, ReadOptions};
 
 /// Reading does not panic, strict mode agrees with the problems, and what loads survives writing.
 pub fn check(file: &[u8]) {

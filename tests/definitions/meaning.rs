@@ -1,7 +1,7 @@
 //! What the objects of a file do together.
 
 use leveret::ErrorKind;
-use leveret::ProblemKind::{Ignored, InvalidObject, InvalidValue, PluginExchange};
+use leveret::definitions::ProblemKind::{Ignored, InvalidObject, InvalidValue, PluginExchange};
 use serde_json::json;
 
 use crate::support::*;

@@ -1,14 +1,16 @@
 //! Permissions as a file gives them.
 
-use leveret::ProblemKind::InvalidObject;
-use leveret::{Definitions, Operation};
+use leveret::definitions::Definitions;
+use leveret::definitions::ProblemKind::InvalidObject;
+use leveret::{ErrorKind, Operation};
 use serde_json::{Value as Json, json};
 
 use crate::support::*;
 
 fn may_publish(definitions: &Definitions, user: &str, exchange: &str, key: &str) -> bool {
     let topology = definitions.vhost("/").unwrap();
-    definitions.permissions(user, "/").check(topology, Operation::Publish(exchange, key)).is_ok()
+    let permissions = definitions.permissions(user, "/").unwrap();
+    permissions.check(topology, Operation::Publish(exchange, key)).is_ok()
 }
 
 /// `guest` may write anywhere, but has one entry on `amq.topic` for each of these patterns.
@@ -27,7 +29,20 @@ fn a_user_is_held_to_resource_and_topic_patterns() {
     assert!(may_publish(&definitions, "ada", "post", "ada.letter"));
     assert!(!may_publish(&definitions, "ada", "post", "bob.letter"));
     assert!(!may_publish(&definitions, "ada", "amq.direct", ""));
-    assert!(!may_publish(&definitions, "bob", "post", "bob.letter"));
+}
+
+#[test]
+fn a_known_user_without_an_entry_may_do_nothing_and_an_unknown_name_is_an_error() {
+    let definitions = load(json!({
+        "users": [{"name": "listed"}],
+        "vhosts": [{"name": "/"}, {"name": "other"}],
+        "permissions": [{"user": "guest", "vhost": "other", "configure": "", "write": ".*", "read": ""}],
+    }));
+    assert!(!may_publish(&definitions, "listed", "amq.topic", "a"));
+    assert!(!may_publish(&definitions, "guest", "amq.topic", "a"));
+    for (user, vhost) in [("lsited", "/"), ("listed", "ohter")] {
+        assert_eq!(definitions.permissions(user, vhost).unwrap_err().kind(), ErrorKind::NotFound);
+    }
 }
 
 #[test]

@@ -1,7 +1,8 @@
 //! How problems are reported, and what they must not say.
 
-use leveret::ProblemKind::*;
-use leveret::{Definitions, ErrorKind, ReadOptions};
+use leveret::ErrorKind;
+use leveret::definitions::ProblemKind::*;
+use leveret::definitions::{Definitions, ReadOptions};
 use serde_json::{Value as Json, json};
 
 use crate::support::*;

@@ -2,7 +2,8 @@
 
 use std::fs;
 
-use leveret::{Definitions, ErrorKind, Headers, ReadOptions, Value};
+use leveret::definitions::{Definitions, ReadOptions};
+use leveret::{ErrorKind, Headers, Value};
 use serde_json::Value as Json;
 
 use crate::invariants;

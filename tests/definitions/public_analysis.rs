@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use leveret::{ExchangeKind, UnknownReason};
+use leveret::ExchangeKind;
+use leveret::analysis::UnknownReason;
 
 use crate::public_files::loadable;
 

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::{env, fs};
 
-use leveret::Definitions;
+use leveret::definitions::Definitions;
 
 /// The one file that is not JSON.
 pub(crate) const BROKEN: &str = "trailing-comma";

@@ -1,7 +1,8 @@
 //! Which sections a file has, and which virtual hosts its objects land in.
 
-use leveret::ProblemKind::{Ignored, InvalidObject, SingleVhost};
-use leveret::{Definitions, ErrorKind, QueueKind, ReadOptions};
+use leveret::definitions::ProblemKind::{Ignored, InvalidObject, SingleVhost};
+use leveret::definitions::{Definitions, ReadOptions};
+use leveret::{ErrorKind, QueueKind};
 use serde_json::{Value as Json, json};
 
 use crate::support::*;

@@ -1,6 +1,7 @@
 //! Shorthand for small files and what they load as.
 
-use leveret::{Definitions, ProblemKind, QueueSettings};
+use leveret::QueueSettings;
+use leveret::definitions::{Definitions, ProblemKind};
 use serde_json::{Value as Json, json};
 
 use crate::invariants;
@@ -51,7 +52,7 @@ pub(crate) fn reached<'a>(definitions: &'a Definitions, exchange: &str, key: &st
 /// The settings in force on a queue in `/`.
 pub(crate) fn settings(definitions: &Definitions, queue: &str) -> QueueSettings {
     let topology = definitions.vhost("/").unwrap();
-    topology.queue_settings(topology.queue_id(queue).unwrap()).unwrap()
+    topology.queue_settings(queue).unwrap()
 }
 
 pub(crate) fn written(definitions: &Definitions) -> Json {

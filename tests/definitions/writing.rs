@@ -1,10 +1,8 @@
 //! What is written, what is kept, and what a file cannot say.
 
-use leveret::ProblemKind::{Inexpressible, PluginExchange, UnlistedUser};
-use leveret::{
-    Binding, Definitions, Overflow, Permissions, Policy, Queue, ReadOptions, Result, Topology,
-    Value,
-};
+use leveret::definitions::ProblemKind::{Inexpressible, PluginExchange, UnlistedUser};
+use leveret::definitions::{Definitions, ReadOptions};
+use leveret::{Binding, Overflow, Permissions, Policy, Queue, Result, Topology, Value};
 use serde_json::json;
 
 use crate::invariants::assert_round_trip;

@@ -3,10 +3,8 @@
 use std::thread;
 use std::time::Duration;
 
-use leveret::{
-    Binding, Bridge, BridgeBuilder, Broker, Exchange, Inbound, Message, Outbound, Queue, RawCodec,
-    Topology,
-};
+use leveret::bridge::{Bridge, BridgeBuilder, Inbound, Outbound};
+use leveret::{Binding, Broker, Exchange, Message, Queue, RawCodec, Topology};
 
 use crate::process::{Event, end_with_parent};
 use crate::{MESSAGES, QUEUE, nodes};

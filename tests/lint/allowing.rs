@@ -1,6 +1,7 @@
 //! What a report says, and leaving findings out of it.
 
-use leveret::{Binding, ErrorKind, LintReport};
+use leveret::analysis::LintReport;
+use leveret::{Binding, ErrorKind};
 
 use crate::support::{bound, from, names};
 

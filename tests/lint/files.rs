@@ -1,6 +1,7 @@
 //! Linting definitions files.
 
-use leveret::{Definitions, LintReport};
+use leveret::analysis::LintReport;
+use leveret::definitions::Definitions;
 use serde_json::json;
 
 use crate::support::names;

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use leveret::{Binding, Exchange, Finding, LintReport, Queue, Topology};
+use leveret::analysis::{Finding, LintReport};
+use leveret::{Binding, Exchange, Queue, Topology};
 
 pub(crate) const SECOND: Duration = Duration::from_secs(1);
 

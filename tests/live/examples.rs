@@ -1,6 +1,7 @@
 //! The messages that proofs and diffs come up with go where they say in RabbitMQ.
 
-use leveret::{Direction, Example, Result, Verdict};
+use leveret::Result;
+use leveret::analysis::{Direction, Example, Verdict};
 
 use crate::generate::Generator;
 use crate::vhost::{Probe, Vhost};
@@ -25,7 +26,7 @@ fn counterexamples_go_where_they_say() -> Result<()> {
             let keys = topology.keys(exchange, &pattern)?;
             for keys in [keys.clone(), keys.any_headers()] {
                 verdicts.extend([keys.all_reach(queue), keys.none_reach(queue)]);
-                verdicts.extend([keys.reach_only([queue]), keys.all_routable()]);
+                verdicts.extend([keys.none_reach_except([queue]), keys.all_routable()]);
             }
         }
         assert_eq!(verdicts.iter().find(|it| matches!(it, Verdict::Unknown(_))), None);

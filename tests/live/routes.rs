@@ -1,6 +1,7 @@
 //! An exported topology routes in RabbitMQ as it does here.
 
-use leveret::{Definitions, Result};
+use leveret::Result;
+use leveret::definitions::Definitions;
 
 use crate::generate::Generator;
 use crate::vhost::Vhost;

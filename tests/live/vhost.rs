@@ -1,6 +1,7 @@
 //! A topology on the real broker, and which queues a message reaches there.
 
-use leveret::{Definitions, Headers, Topology, Value};
+use leveret::definitions::Definitions;
+use leveret::{Headers, Topology, Value};
 use serde_json::{Value as Json, json};
 
 use crate::management::Management;

@@ -1,6 +1,7 @@
 //! Input built to blow up the search ends in unknown or a right answer, within a bounded heap.
 
-use leveret::{Binding, Exchange, MatchMode, Topology, UnknownReason, Verdict};
+use leveret::analysis::{UnknownReason, Verdict};
+use leveret::{Binding, Exchange, MatchMode, Topology};
 
 use crate::support::{bound_with, reason, topology};
 

@@ -1,7 +1,8 @@
 //! What a diff reports, and what it blames.
 
-use leveret::Direction::{Gained, Lost};
-use leveret::{Binding, ChangeCause, Direction, Exchange, MatchMode, Queue, Topology};
+use leveret::analysis::Direction::{Gained, Lost};
+use leveret::analysis::{ChangeCause, Direction};
+use leveret::{Binding, Exchange, MatchMode, Queue, Topology};
 
 use crate::support::{bound_with, topology};
 

@@ -1,8 +1,7 @@
 //! An answer is given only if it is right whatever a plugin's exchange does.
 
-use leveret::{
-    Binding, Destination, Direction, Exchange, ExchangeKind, Result, Topology, UnknownReason,
-};
+use leveret::analysis::{Direction, UnknownReason};
+use leveret::{Binding, Destination, Exchange, ExchangeKind, Result, Topology};
 
 use crate::support::{failing_key, reason, topology};
 
@@ -32,7 +31,7 @@ fn a_claim_that_depends_on_a_plugin_is_unknown() -> Result<()> {
     for verdict in [
         orders.all_reach("shard"),
         orders.none_reach("shard"),
-        orders.reach_only(["audit"]),
+        orders.none_reach_except(["audit"]),
         topology.keys("hash", "#")?.all_routable(),
     ] {
         assert!(blames_the_plugin(reason(&verdict)), "{verdict}");
@@ -46,7 +45,7 @@ fn a_claim_that_no_plugin_could_change_is_decided() -> Result<()> {
     let orders = topology.keys("in", "order.*")?;
     orders.all_reach("audit").assert();
     orders.all_routable().assert();
-    orders.reach_only(["audit", "shard"]).assert();
+    orders.none_reach_except(["audit", "shard"]).assert();
     topology.keys("in", "user.#")?.none_reach("shard").assert();
     assert_eq!(failing_key(&orders.none_reach("audit")), Some("order.x"));
     assert_eq!(failing_key(&topology.keys("in", "order.#")?.all_reach("shard")), Some("order"));

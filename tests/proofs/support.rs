@@ -1,4 +1,5 @@
-use leveret::{Binding, Destination, Exchange, Queue, Topology, UnknownReason, Verdict};
+use leveret::analysis::{UnknownReason, Verdict};
+use leveret::{Binding, Destination, Exchange, Queue, Topology};
 
 /// Declares the queues that the bindings lead to as well.
 pub(crate) fn topology(

@@ -1,6 +1,7 @@
 //! Keys at the edges of what can be sent.
 
-use leveret::{ErrorKind, Pattern, Result, UnknownReason};
+use leveret::analysis::{Pattern, UnknownReason};
+use leveret::{ErrorKind, Result};
 
 use crate::support::{bound_with, failing_key, reason};
 

@@ -2,7 +2,8 @@
 
 use std::panic::catch_unwind;
 
-use leveret::{Result, UnknownReason, Verdict};
+use leveret::Result;
+use leveret::analysis::{UnknownReason, Verdict};
 
 use crate::support::{bound_with, reason};
 
@@ -14,7 +15,9 @@ fn panic_of(verdict: &Verdict) -> String {
 fn a_misspelt_queue_proves_nothing() -> Result<()> {
     let topology = bound_with(&["order.#"]);
     let keys = topology.keys("in", "order.#")?;
-    for verdict in [keys.all_reach("qq"), keys.none_reach("qq"), keys.reach_only(["q", "qq"])] {
+    for verdict in
+        [keys.all_reach("qq"), keys.none_reach("qq"), keys.none_reach_except(["q", "qq"])]
+    {
         assert!(matches!(reason(&verdict), Some(UnknownReason::NoSuchQueue { .. })), "{verdict}");
         assert!(panic_of(&verdict).contains(r#""qq""#), "{verdict}");
     }

@@ -20,7 +20,7 @@ fn publish_all(broker: &Broker<Body>, publisher: usize) {
 }
 
 fn drain(broker: &Broker<Body>, queue: &str) -> Vec<Body> {
-    iter::from_fn(|| broker.take(queue).unwrap()).map(|message| *message.body()).collect()
+    iter::from_fn(|| broker.get_acked(queue).unwrap()).map(|message| *message.body()).collect()
 }
 
 fn sent_by(publisher: usize, bodies: &[Body]) -> Vec<usize> {
@@ -84,4 +84,17 @@ fn a_refused_publish_reaches_no_queue() {
     let error = broker.publish("amq.fanout", message).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::PreconditionFailed);
     assert_eq!(drain(&broker, "q"), []);
+}
+
+#[test]
+fn a_broker_explains_by_its_current_bindings() -> leveret::Result<()> {
+    let broker = Broker::<()>::new();
+    broker.declare_queue(Queue::new("q"))?;
+    assert!(broker.explain("amq.topic", "a.b")?.queues().is_empty());
+    broker.bind(Binding::new("amq.topic", "q").key("a.*"))?;
+    broker.bind(Binding::new("amq.headers", "q").argument("v", 2))?;
+    assert_eq!(broker.explain("amq.topic", "a.b")?.queues(), ["q"]);
+    assert!(broker.explain("amq.headers", "")?.queues().is_empty());
+    assert_eq!(broker.explain_with_headers("amq.headers", "", &[("v", 2)])?.queues(), ["q"]);
+    Ok(())
 }

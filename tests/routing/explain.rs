@@ -1,8 +1,7 @@
 //! What `explain` finds, as data and as text.
 
-use leveret::{
-    Binding, Exchange, ExchangeKind, Explanation, Fallback, Headers, MatchMode, Mismatch, Value,
-};
+use leveret::explain::{Explanation, Fallback, Mismatch};
+use leveret::{Binding, Exchange, ExchangeKind, Headers, MatchMode, Value};
 
 use crate::support::{on_headers, on_topic, topology};
 
@@ -96,7 +95,7 @@ fn the_three_nearest_bindings_come_nearest_first() {
     let patterns = ["x.y.z.w", "user.created", "order.shipped", "order.paid"];
     let topology = topology([], patterns.map(|pattern| on_topic("q", pattern)));
     let explanation = topology.explain("amq.topic", "order.payed").unwrap();
-    let nearest = explanation.visits()[0].near_misses().iter().map(|it| it.binding().binding_key());
+    let nearest = explanation.visits()[0].near_misses().iter().map(|it| it.binding().get_key());
     assert_eq!(Vec::from_iter(nearest), ["order.paid", "order.shipped", "user.created"]);
 }
 
@@ -182,7 +181,7 @@ fn control_characters_stay_escaped() {
         Exchange::fanout(raw("start")),
         Exchange::topic(raw("topic")).alternate(raw("headers")),
         Exchange::headers(raw("headers")).alternate(raw("gone")),
-        Exchange::new(raw("plugin"), ExchangeKind::Plugin(raw("type").into())),
+        Exchange::new(raw("plugin"), ExchangeKind::Plugin(raw("type"))),
     ];
     let bindings = [
         Binding::new(raw("start"), raw("queue")),

@@ -26,6 +26,6 @@ fn permissions_hold_only_their_own_connection() -> Result<()> {
     let broker = Broker::<()>::new();
     let restricted = broker.connect_as(ada("", "", "")?)?;
     broker.declare_queue(Queue::new("q"))?;
-    assert_eq!(refusal(restricted.channel().purge("q")), Some(AccessRefused));
-    broker.connect()?.channel().purge("q").map(drop)
+    assert_eq!(refusal(restricted.channel().purge_queue("q")), Some(AccessRefused));
+    broker.connect()?.channel().purge_queue("q").map(drop)
 }

@@ -86,3 +86,18 @@ fn a_user_name_is_never_a_pattern() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn asking_for_a_route_needs_what_publishing_does() -> Result<()> {
+    let broker = Broker::<()>::new();
+    let connection = broker.connect_as(ada("", ALL, "")?.topic("amq.topic", "^mine$", "")?)?;
+    let channel = connection.channel();
+    assert_eq!(refusal(channel.route("amq.topic", "theirs")), Some(AccessRefused));
+    for header in ["CC", "BCC"] {
+        let route = |copy| {
+            channel.route_with_headers("amq.topic", "mine", &Headers::from([(header, [copy])]))
+        };
+        assert_eq!((refusal(route("mine")), refusal(route("theirs"))), (None, Some(AccessRefused)));
+    }
+    Ok(())
+}

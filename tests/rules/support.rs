@@ -16,5 +16,5 @@ pub(crate) fn cap(name: &str, length: i64) -> Policy {
 }
 
 pub(crate) fn max_length(topology: &Topology, queue: &str) -> Result<Option<u64>> {
-    Ok(topology.queue_settings(topology.queue_id(queue)?)?.max_length())
+    Ok(topology.queue_settings(queue)?.max_length())
 }

@@ -14,7 +14,9 @@ fn publishers_on_several_queues_all_get_through() {
         let bus = bus([narrow("a"), narrow("b")])?;
         let publishers = [
             spawn(&bus, |bus| broadcast(bus, 1).and(broadcast(bus, 2))),
-            spawn(&bus, |bus| Ok(block_on(bus.publish_async(ALL, Message::new("", 3)))?.queues())),
+            spawn(&bus, |bus| {
+                Ok(block_on(bus.publish_async(ALL, Message::new("", 3)))?.queue_count())
+            }),
             spawn(&bus, |bus| send(bus, "b", 4)),
         ];
         let on_a = spawn(&bus, |bus| receive(&mut bus.consume("a")?, 3));
@@ -51,7 +53,7 @@ fn a_cancelled_publish_enters_no_queue_and_passes_its_turn_on() {
         let patient = spawn(&bus, |bus| send(bus, "b", 2));
         let fickle = spawn(&bus, |bus| {
             let entered = poll_then_cancel(bus.publish_async(ALL, Message::new("", 1)));
-            entered.map(|outcome| outcome.unwrap().queues())
+            entered.map(|outcome| outcome.unwrap().queue_count())
         });
         let mut consumer = bus.consume("b")?;
         let mut on_b = receive(&mut consumer, 2)?;
@@ -98,7 +100,7 @@ fn deleting_a_full_queue_releases_its_publishers() {
 fn purging_a_full_queue_releases_its_publishers() {
     explore(|| {
         let purge_then_make_room = |bus: &Bus| {
-            assert_eq!(bus.purge("b")?, 1);
+            assert_eq!(bus.purge_queue("b")?, 1);
             receive(&mut bus.consume("b")?, 1).map(drop)
         };
         assert_eq!(race_with_blocked_publishers(purge_then_make_room)?, [2, 2]);

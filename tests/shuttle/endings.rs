@@ -120,7 +120,7 @@ fn closing_the_broker_wakes_every_kind_of_waiter() {
                 block_on(bus.publish_async("", Message::new("full", 2)))?;
                 Ok(())
             }),
-            spawn(&bus, |bus| bus.drain(Duration::MAX).map(drop)),
+            spawn(&bus, |bus| bus.drain().map(drop)),
             spawn(&bus, move |_| receipt.wait().map(drop)),
         ];
         bus.close();

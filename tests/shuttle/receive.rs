@@ -20,7 +20,7 @@ fn a_blocked_receive_gets_every_message_in_order() {
 fn async_on_demand_and_prefetching_consumers_share_the_messages() {
     explore(|| {
         let bus = bus([Queue::new("q")])?;
-        let task = spawn(&bus, |bus| block_on(bus.consume("q")?.recv_async())?.into_message());
+        let task = spawn(&bus, |bus| block_on(bus.consume("q")?.recv_async())?.ack_into_message());
         let prefetching = spawn(&bus, |bus| {
             receive(&mut bus.consume_with("q", ConsumerOptions::new().prefetch(1))?, 2)
         });

@@ -22,7 +22,7 @@ fn a_receipt_resolves_with_the_fate_of_every_copy() {
 
         let fates = receipt.wait()?;
         assert_eq!((fates.acked(), fates.dead_lettered(), fates.discards().total()), (1, 1, 1));
-        assert_eq!(publisher.join()?.queues(), 3);
+        assert_eq!(publisher.join()?.queue_count(), 3);
         workers.into_iter().try_for_each(|worker| worker.join())
     });
 }
@@ -45,8 +45,8 @@ fn a_drain_outlasts_work_that_passes_between_queues() {
         let handlers = [handler("ping", "pong")?, handler("pong", "ping")?];
         send(&bus, "pong", 3)?;
 
-        let report = bus.drain(Duration::MAX)?;
-        assert!(report.is_drained() && report.messages_left() == 0, "{report:?}");
+        let report = bus.drain()?;
+        assert!(report.is_caught_up() && report.messages_left() == 0, "{report:?}");
         assert_eq!(bus.queue_stats("ping")?.acked() + bus.queue_stats("pong")?.acked(), 4);
         bus.close();
         handlers.into_iter().try_for_each(|handler| handler.join())
@@ -62,7 +62,7 @@ fn a_drain_waits_for_a_dead_letter_on_its_way() {
         let rejecting = spawn(&bus, move |_| worker.recv()?.reject());
         let burying = spawn(&bus, move |_| receive(&mut undertaker, 1));
 
-        assert!(bus.drain(Duration::MAX)?.is_drained());
+        assert!(bus.drain()?.is_caught_up());
         assert_eq!(bus.queue_stats("dead")?.acked(), 1);
         rejecting.join().and(burying.join().map(drop))
     });

@@ -25,7 +25,7 @@ fn nothing_enters_a_queue_once_it_has_been_unbound_or_deleted() {
         let deleted = bus.delete_queue("deleted")?;
         bus.declare_queue(Queue::new("heir"))?;
 
-        let copies = 2 * WARM_UP + racer.join()?.queues() as u64;
+        let copies = 2 * WARM_UP + racer.join()?.queue_count() as u64;
         assert_eq!(ready(&bus, "unbound")?, kept);
         assert_eq!(ready(&bus, "heir")?, []);
         assert_eq!(kept.len() as u64 + deleted, copies);

@@ -46,16 +46,16 @@ pub(crate) fn narrow(name: &str) -> Queue {
 }
 
 pub(crate) fn send(bus: &Bus, queue: &str, body: u32) -> Result<usize> {
-    Ok(bus.publish("", Message::new(queue, body))?.queues())
+    Ok(bus.publish("", Message::new(queue, body))?.queue_count())
 }
 
 pub(crate) fn broadcast(bus: &Bus, body: u32) -> Result<usize> {
-    Ok(bus.publish(ALL, Message::new("", body))?.queues())
+    Ok(bus.publish(ALL, Message::new("", body))?.queue_count())
 }
 
 /// Receives and acks `count` messages.
 pub(crate) fn receive(consumer: &mut Consumer<u32>, count: usize) -> Result<Vec<u32>> {
-    (0..count).map(|_| Ok(*consumer.recv()?.into_message()?.body())).collect()
+    (0..count).map(|_| Ok(*consumer.recv()?.ack_into_message()?.body())).collect()
 }
 
 pub(crate) fn ready(bus: &Bus, queue: &str) -> Result<Vec<u32>> {

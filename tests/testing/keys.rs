@@ -1,4 +1,4 @@
-use leveret::Pattern;
+use leveret::analysis::Pattern;
 use leveret::testing::{keys_matching, near_misses, patterns};
 
 use crate::support::{minimal, sample};

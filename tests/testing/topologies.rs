@@ -11,7 +11,7 @@ fn topologies_have_every_feature() {
     for kind in [Direct, Fanout, Topic, Headers] {
         assert!(exchanges().any(|exchange| *exchange.kind() == kind), "no {kind} exchange");
     }
-    assert!(exchanges().any(|exchange| exchange.alternate_name().is_some()));
+    assert!(exchanges().any(|exchange| exchange.get_alternate().is_some()));
     let bindings = || drawn.iter().flat_map(Topology::bindings);
     assert!(bindings().any(|it| matches!(it.destination(), Destination::Exchange(_))));
     assert!(bindings().any(|it| !it.arguments().is_empty()));

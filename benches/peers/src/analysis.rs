@@ -3,7 +3,8 @@
 use std::hint::black_box;
 
 use anyhow::{Result, bail, ensure};
-use leveret::{Binding, ChangeCause, Direction, Topology};
+use leveret::analysis::{ChangeCause, Direction};
+use leveret::{Binding, Topology};
 
 use crate::data::keys::Data;
 use crate::routing::contenders::leveret::{EXCHANGE, key_topology, queue_name};

@@ -1,26 +1,31 @@
 //! Which messages two topologies route differently.
 
+mod change;
 mod inquiry;
 mod suspects;
 
 use std::fmt;
 use std::ops::ControlFlow;
 
+pub use change::{Change, ChangeCause, Direction};
+
 use self::inquiry::{Inquiry, Report};
 use self::suspects::{changed_bindings, suspects};
 use super::search::{Condition, DEFAULT_STEPS, Fact, Graph, RunBudget};
-use super::{Counterexample, Example, Pattern, Unknown, UnknownReason, Verdict};
+use super::{Counterexample, Pattern, Unknown, UnknownReason, Verdict};
 use crate::error::Result;
-use crate::topology::{Binding, Destination, Exchange, ExchangeKind, Topology};
+use crate::topology::{Exchange, ExchangeKind, Topology};
 
 /// The messages that each queue gains and loses from each exchange, between two topologies.
 ///
 /// It compares behaviour, for every key and any headers but `CC` and `BCC`: bindings that are
 /// rewritten to equivalent ones make no difference. Queues are matched by name. Their settings, and
-/// so their dead letters, are not compared.
+/// so their dead letters, are not compared. A publish that is refused counts as one that reaches no
+/// queue, so an exchange that routes nothing can come or go without a change.
 ///
 /// ```
-/// use leveret::{Binding, Direction, Queue, Topology};
+/// use leveret::analysis::Direction;
+/// use leveret::{Binding, Queue, Topology};
 ///
 /// let mut old = Topology::new();
 /// old.declare_queue(Queue::new("audit"))?;
@@ -42,40 +47,6 @@ pub struct RoutingDiff<'a> {
     steps: u64,
     changes: Vec<Change>,
     unknowns: Vec<Unknown>,
-}
-
-/// Messages to one exchange that one destination gains or loses for one cause.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Change {
-    destination: Destination,
-    direction: Direction,
-    cause: ChangeCause,
-    example: Example,
-}
-
-/// Whether a destination gets more messages or fewer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Direction {
-    /// They reach it in the old topology alone.
-    Lost,
-    /// They reach it in the new topology alone.
-    Gained,
-}
-
-/// The difference that is responsible for a [`Change`].
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum ChangeCause {
-    /// This binding is in the new topology alone. It can also lose messages, by keeping them from an
-    /// alternate. A new queue shows as the default exchange's binding to it, and the bindings of an
-    /// exchange whose type has changed as removed and added.
-    BindingAdded(Binding),
-    /// This binding is in the old topology alone.
-    BindingRemoved(Binding),
-    /// The exchange of this name has another alternate.
-    Alternate(String),
-    /// The exchange of this name is internal in one topology alone.
-    Internal(String),
 }
 
 impl Topology {
@@ -212,71 +183,6 @@ fn changed_plugins<'a>(old: &'a Topology, new: &'a Topology) -> impl Iterator<It
         question: "its new arguments change a route".into(),
         reason: UnknownReason::PluginExchange(exchange.name().into()),
     })
-}
-
-impl Change {
-    /// The exchange that the messages are published to.
-    pub fn exchange(&self) -> &str {
-        &self.example.exchange
-    }
-
-    /// The queue that gains or loses them, or an exchange of a plugin's type, beyond which nothing
-    /// can be known.
-    pub fn destination(&self) -> &Destination {
-        &self.destination
-    }
-
-    /// Whether it gains or loses them.
-    pub fn direction(&self) -> Direction {
-        self.direction
-    }
-
-    /// The difference that is responsible.
-    pub fn cause(&self) -> &ChangeCause {
-        &self.cause
-    }
-
-    /// One of the messages, which has been routed through both topologies to confirm it.
-    pub fn example(&self) -> &Example {
-        &self.example
-    }
-}
-
-impl Direction {
-    fn verb(self) -> &'static str {
-        match self {
-            Self::Lost => "loses",
-            Self::Gained => "gains",
-        }
-    }
-}
-
-impl fmt::Display for ChangeCause {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::BindingAdded(binding) if binding.source().is_empty() => {
-                write!(f, "the new {}", binding.destination())
-            }
-            Self::BindingRemoved(binding) if binding.source().is_empty() => {
-                write!(f, "the removed {}", binding.destination())
-            }
-            Self::BindingAdded(binding) => write!(f, "the new {binding}"),
-            Self::BindingRemoved(binding) => write!(f, "the removed {binding}"),
-            Self::Alternate(exchange) => write!(f, "the alternate of exchange {exchange:?}"),
-            Self::Internal(exchange) => write!(f, "the internal flag of exchange {exchange:?}"),
-        }
-    }
-}
-
-impl fmt::Display for Change {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { destination, direction, cause, example } = self;
-        let (verb, exchange) = (direction.verb(), &example.exchange);
-        write!(
-            f,
-            "{destination} {verb} messages to {exchange:?} such as {example}, because of {cause}"
-        )
-    }
 }
 
 /// One line for each change and each unknown.

@@ -8,7 +8,7 @@ use crate::topology::{Binding, Exchange, ExchangeKind};
 impl Linter<'_> {
     pub(super) fn exchange(&mut self, exchange: &Exchange) {
         let (name, topology) = (exchange.name(), self.graph.topology);
-        let lacking = match topology.alternate_of(name) {
+        let lacking = match topology.exchange_alternate(name) {
             Ok(Some("")) => {
                 Some("its alternate is the default exchange, which routes nothing as one".into())
             }
@@ -39,13 +39,13 @@ impl Linter<'_> {
                 format!("a {kind} exchange does not look at headers"),
             );
         }
-        let words = words(binding.binding_key());
+        let words = words(binding.get_key());
         let has_wildcard = words.clone().any(|word| word == "*" || word == "#");
         let partial = words.clone().find(|word| {
             word.len() > 1 && (word.contains('*') || word.starts_with('#') || word.ends_with('#'))
         });
         match kind {
-            ExchangeKind::Direct if has_wildcard || binding.binding_key().contains('*') => {
+            ExchangeKind::Direct if has_wildcard || binding.get_key().contains('*') => {
                 self.report(
                     &rules::WILDCARD_ON_DIRECT,
                     subject,

@@ -30,8 +30,8 @@ pub(super) fn inflows(graph: &Graph<'_>, queue: &str, settings: &QueueSettings) 
     let bindings = graph.topology.bindings_to(&Destination::Queue(queue.into()));
     let inflows = Vec::from_iter(bindings.into_iter().flatten().filter_map(|binding| {
         let pattern = match graph.kind(binding.source())? {
-            ExchangeKind::Direct => return Some(exact(binding.binding_key())),
-            ExchangeKind::Topic => binding.binding_key(),
+            ExchangeKind::Direct => return Some(exact(binding.get_key())),
+            ExchangeKind::Topic => binding.get_key(),
             _ => "#",
         };
         let extremes = extremes(pattern);
@@ -60,7 +60,7 @@ fn extremes(pattern: &str) -> Vec<String> {
 pub(super) fn unprompted_deaths(
     settings: &QueueSettings,
 ) -> impl Iterator<Item = DeathReason> + use<> {
-    let is_limited = settings.max_length().or(settings.max_length_bytes()).is_some();
+    let is_limited = settings.has_length_limit();
     let sheds = matches!(settings.overflow(), Overflow::DropHead | Overflow::RejectPublishDlx);
     let overflows = is_limited && sheds && settings.kind() != QueueKind::Stream;
     settings

@@ -24,7 +24,7 @@ impl Linter<'_> {
         });
         // The text breaks ties, so that which of two equals is reported never depends on hashing.
         bindings.sort_by(|a, b| {
-            let order = (a.destination(), a.binding_key()).cmp(&(b.destination(), b.binding_key()));
+            let order = (a.destination(), a.get_key()).cmp(&(b.destination(), b.get_key()));
             order.then_with(|| a.to_string().cmp(&b.to_string()))
         });
         for group in
@@ -34,7 +34,7 @@ impl Linter<'_> {
                 ExchangeKind::Topic | ExchangeKind::Headers => self.judge(group, kind),
                 _ => {
                     let are_alike = |a: &Binding, b: &Binding| {
-                        *kind == ExchangeKind::Fanout || a.binding_key() == b.binding_key()
+                        *kind == ExchangeKind::Fanout || a.get_key() == b.get_key()
                     };
                     for alike in group.chunk_by(are_alike) {
                         alike[1..]
@@ -109,14 +109,14 @@ impl Rivals {
 
     fn insert(&mut self, index: usize, binding: &Binding) {
         match self {
-            Self::Topic(matcher) => _ = matcher.insert(binding.binding_key(), index),
+            Self::Topic(matcher) => _ = matcher.insert(binding.get_key(), index),
             Self::Headers(matcher) => _ = matcher.insert(binding.arguments(), index),
         }
     }
 
     fn remove(&mut self, index: usize, binding: &Binding) {
         match self {
-            Self::Topic(matcher) => matcher.remove(binding.binding_key(), &index),
+            Self::Topic(matcher) => matcher.remove(binding.get_key(), &index),
             Self::Headers(matcher) => matcher.remove(binding.arguments(), &index),
         };
     }

@@ -45,8 +45,8 @@ impl Condition {
         space: &HeaderSpace,
     ) -> Self {
         match kind {
-            ExchangeKind::Direct => Self::on_keys(Glob::exact(binding.binding_key()), space),
-            ExchangeKind::Topic => Self::on_keys(Glob::pattern(binding.binding_key()), space),
+            ExchangeKind::Direct => Self::on_keys(Glob::exact(binding.get_key()), space),
+            ExchangeKind::Topic => Self::on_keys(Glob::pattern(binding.get_key()), space),
             ExchangeKind::Headers => Self::on_headers(binding.arguments(), space),
             ExchangeKind::Fanout | ExchangeKind::Plugin(_) => Self::Constant(true),
         }

@@ -40,7 +40,7 @@ impl<'a> Graph<'a> {
     /// The alternate that a message would really go on to.
     pub(in crate::analysis) fn alternate(&self, exchange: &str) -> Option<&'a str> {
         self.kind(exchange)?;
-        let alternate = self.topology.alternate_of(exchange).ok()??;
+        let alternate = self.topology.exchange_alternate(exchange).ok()??;
         (!alternate.is_empty() && self.kind(alternate).is_some()).then_some(alternate)
     }
 

@@ -141,7 +141,7 @@ impl Slicer<'_> {
 
 /// The memory that a binding's condition takes, in steps.
 fn weight(binding: &Binding) -> usize {
-    binding.binding_key().len() / 4 + binding.arguments().len()
+    binding.get_key().len() / 4 + binding.arguments().len()
 }
 
 impl Slice {

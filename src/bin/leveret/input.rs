@@ -6,7 +6,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::PathBuf;
 
-use leveret::Definitions;
+use leveret::definitions::Definitions;
 
 use crate::outcome::{Failure, Result};
 

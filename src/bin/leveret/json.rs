@@ -1,9 +1,9 @@
 //! The library's answers as JSON.
 
-use leveret::{
-    Binding, Change, ChangeCause, Destination, Direction, Example, Finding, Headers, Unknown,
-    UnknownReason, Value, Verdict,
+use leveret::analysis::{
+    Change, ChangeCause, Direction, Example, Finding, Unknown, UnknownReason, Verdict,
 };
+use leveret::{Binding, Destination, Headers, Value};
 use serde_json::{Value as Json, json};
 
 pub(crate) fn finding(finding: &Finding) -> Json {
@@ -76,7 +76,7 @@ fn binding(binding: &Binding) -> Json {
         "source": binding.source(),
         "destination": binding.destination().name(),
         "destination_type": destination_type(binding.destination()),
-        "routing_key": binding.binding_key(),
+        "routing_key": binding.get_key(),
         "arguments": table(binding.arguments()),
     })
 }

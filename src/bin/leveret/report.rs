@@ -1,6 +1,6 @@
 //! What several commands say in the same words.
 
-use leveret::Explanation;
+use leveret::explain::Explanation;
 
 use crate::outcome::{Failure, Result};
 use crate::output::{HEADING, Output};

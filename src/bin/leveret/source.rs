@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use clap::Args;
-use leveret::{Definitions, Problem, ProblemKind, ReadOptions, Topology};
+use leveret::Topology;
+use leveret::definitions::{Definitions, Problem, ProblemKind, ReadOptions};
 
 use crate::input::Input;
 use crate::outcome::{Failure, Result};

@@ -63,18 +63,16 @@ impl Inbound {
     /// its key, and never meets an outbound link.
     fn entrance<T: Send + Sync + 'static>(&self, broker: &Broker<T>) -> Result<Publisher<T>> {
         let topology = broker.topology();
-        let settings = topology.queue_settings(topology.queue_id(&self.local)?)?;
+        let settings = topology.queue_settings(&self.local)?;
         if settings.dead_letter_exchange().is_some() {
             return Err(
                 self.unfit("has a dead-letter exchange, so a rejected message would go two ways")
             );
         }
-        if settings.max_length().or(settings.max_length_bytes()).is_some() {
+        if settings.has_length_limit() {
             return Err(self.unfit("has a length limit; the link's prefetch bounds it"));
         }
-        if settings.expires().is_some()
-            || topology.queue(topology.queue_id(&self.local)?)?.is_auto_delete()
-        {
+        if settings.expires().is_some() || topology.queue(&self.local)?.is_auto_delete() {
             return Err(self.unfit("may delete itself, and its messages with it"));
         }
         let name = format!("bridge.in.{}", self.local);

@@ -205,7 +205,7 @@ impl<T: Send + Sync + 'static> Drop for Receiver<T> {
     fn drop(&mut self) {
         let stats = self.broker.queue_stats(&self.link.local);
         if stats.is_ok_and(|stats| stats.ready() > 0 && stats.published() == self.fed) {
-            let _ = self.broker.purge(&self.link.local);
+            let _ = self.broker.purge_queue(&self.link.local);
         }
     }
 }

@@ -85,7 +85,8 @@ impl Outbound {
         self
     }
 
-    pub(super) fn outbox_name(&self) -> String {
+    /// The name of the outbox, for [`Broker::queue_stats`] and the like.
+    pub fn outbox_name(&self) -> String {
         let default = || format!("bridge.out.{}.to.{}", self.local, self.remote);
         self.outbox.as_ref().map_or_else(default, |queue| queue.name().into())
     }
@@ -93,7 +94,7 @@ impl Outbound {
     /// Whether what the local binding `here` matches goes through this link to the remote one `there`.
     pub(super) fn carries(&self, here: &Binding, there: &Binding) -> bool {
         (here.source(), there.source()) == (&self.local, &self.remote)
-            && (here.binding_key(), here.arguments()) == (there.binding_key(), there.arguments())
+            && (here.get_key(), here.arguments()) == (there.get_key(), there.arguments())
     }
 
     /// Routes to the outbox by this link's bindings, and by none that a store has from an earlier run.
@@ -122,7 +123,7 @@ impl Outbound {
                 format!("outbox {name:?} dead-letters to {:?}, which leads back to it", self.local);
             return Err(Error::precondition_failed(text));
         }
-        let is_limited = settings.max_length().or(settings.max_length_bytes()).is_some();
+        let is_limited = settings.has_length_limit();
         if is_limited && outbox.arguments().get("x-overflow").is_none() {
             outbox = outbox.overflow(Overflow::Wait);
         }

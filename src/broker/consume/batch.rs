@@ -7,7 +7,7 @@ use super::Delivery;
 use super::link::Link;
 use crate::broker::sync::Arc;
 use crate::error::Result;
-use crate::queue::{ChannelId, Tag, Verdict};
+use crate::queue::{ChannelId, Disposition, Tag};
 
 /// Deliveries to settle together, with one lock for each queue. It is read as a slice.
 ///
@@ -34,7 +34,7 @@ impl<T> Batch<T> {
     /// # Errors
     /// The first error of [`Delivery::ack`]. The other deliveries are settled all the same.
     pub fn ack(self) -> Result<()> {
-        self.settle(Verdict::Ack)
+        self.settle(Disposition::Ack)
     }
 
     /// Rejects every delivery. They are dead-lettered by priority, then in the order of delivery.
@@ -42,7 +42,7 @@ impl<T> Batch<T> {
     /// # Errors
     /// The first error of [`Delivery::reject`]. The other deliveries are settled all the same.
     pub fn reject(self) -> Result<()> {
-        self.settle(Verdict::Reject)
+        self.settle(Disposition::Reject)
     }
 
     /// Requeues every delivery, before any is delivered again.
@@ -50,14 +50,14 @@ impl<T> Batch<T> {
     /// # Errors
     /// The first error of [`Delivery::requeue`]. The other deliveries are settled all the same.
     pub fn requeue(self) -> Result<()> {
-        self.settle(Verdict::Requeue)
+        self.settle(Disposition::Requeue)
     }
 
-    fn settle(mut self, verdict: Verdict) -> Result<()> {
+    fn settle(mut self, disposition: Disposition) -> Result<()> {
         let mut outcome = Ok(());
         let mut groups = Groups { all: Vec::new(), places: None };
         for delivery in &mut self.0 {
-            match delivery.surrender(verdict) {
+            match delivery.surrender(disposition) {
                 Ok(Some((link, tag))) => groups.add(link, tag),
                 Ok(None) => {}
                 Err(error) => outcome = outcome.and(Err(error)),
@@ -66,7 +66,7 @@ impl<T> Batch<T> {
         groups
             .all
             .into_iter()
-            .fold(outcome, |all, (link, mut tags)| all.and(link.settle(&mut tags, verdict)))
+            .fold(outcome, |all, (link, mut tags)| all.and(link.settle(&mut tags, disposition)))
     }
 }
 

@@ -7,7 +7,7 @@ use crate::ErrorKind;
 use crate::broker::sync::Arc;
 use crate::error::{Error, Result};
 use crate::message::Message;
-use crate::queue::{Tag, Verdict};
+use crate::queue::{Disposition, Tag};
 
 /// A message that a consumer has received, and the right to settle it. It dereferences to its
 /// [`Message`].
@@ -44,7 +44,7 @@ impl<T> Claim<T> {
     #[cold]
     fn give_back(&mut self) {
         // It fails only if the queue has taken the message back already.
-        let _ = self.0.take().map(|(link, tag)| link.settle(&mut [tag], Verdict::Dropped));
+        let _ = self.0.take().map(|(link, tag)| link.settle(&mut [tag], Disposition::Dropped));
     }
 }
 
@@ -87,7 +87,7 @@ impl<T> Delivery<T> {
     /// If the delivery has been taken back; see [`Delivery`].
     #[inline]
     pub fn ack(self) -> Result<()> {
-        self.into_message().map(drop)
+        self.ack_into_message().map(drop)
     }
 
     /// Acks, and returns the message; [`Message::try_into_body`] may then give you the body.
@@ -95,8 +95,8 @@ impl<T> Delivery<T> {
     /// # Errors
     /// As [`ack`](Self::ack).
     #[inline]
-    pub fn into_message(mut self) -> Result<Message<T>> {
-        self.settle(Verdict::Ack)?;
+    pub fn ack_into_message(mut self) -> Result<Message<T>> {
+        self.settle(Disposition::Ack)?;
         Ok(self.message)
     }
 
@@ -106,7 +106,7 @@ impl<T> Delivery<T> {
     /// # Errors
     /// As [`ack`](Self::ack); [`ErrorKind::PreconditionFailed`] under auto-ack.
     pub fn reject(mut self) -> Result<()> {
-        self.settle(Verdict::Reject)
+        self.settle(Disposition::Reject)
     }
 
     /// Returns the message to its queue, to be delivered again at once.
@@ -114,19 +114,22 @@ impl<T> Delivery<T> {
     /// # Errors
     /// As [`reject`](Self::reject).
     pub fn requeue(mut self) -> Result<()> {
-        self.settle(Verdict::Requeue)
+        self.settle(Disposition::Requeue)
     }
 
     #[inline]
-    fn settle(&mut self, verdict: Verdict) -> Result<()> {
-        self.surrender(verdict)?.map_or(Ok(()), |(link, tag)| link.settle_one(tag, verdict))
+    fn settle(&mut self, disposition: Disposition) -> Result<()> {
+        self.surrender(disposition)?.map_or(Ok(()), |(link, tag)| link.settle_one(tag, disposition))
     }
 
     /// Takes the claim out, for the caller to settle. There is none if nothing needs doing.
     #[inline]
-    pub(super) fn surrender(&mut self, verdict: Verdict) -> Result<Option<(Arc<Link<T>>, Tag)>> {
+    pub(super) fn surrender(
+        &mut self,
+        disposition: Disposition,
+    ) -> Result<Option<(Arc<Link<T>>, Tag)>> {
         match self.claim.0.take() {
-            None if verdict != Verdict::Ack => Err(Error::precondition_failed(
+            None if disposition != Disposition::Ack => Err(Error::precondition_failed(
                 "the delivery was acked automatically, so it cannot be rejected or requeued",
             )),
             claim => Ok(claim),

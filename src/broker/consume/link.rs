@@ -8,7 +8,7 @@ use crate::broker::publish::Parcel;
 use crate::broker::sync::Arc;
 use crate::broker::work::Fate;
 use crate::error::{Error, ErrorKind, Result};
-use crate::queue::{Ending, Handout, Hold, Quiet, Tag, Verdict};
+use crate::queue::{Disposition, Ending, Handout, Hold, Quiet, Tag};
 use crate::topology::QueueKind;
 
 pub(super) struct Link<T> {
@@ -65,25 +65,25 @@ impl<T> Link<T> {
     }
 
     #[inline]
-    pub(super) fn settle_one(&self, tag: Tag, verdict: Verdict) -> Result<()> {
+    pub(super) fn settle_one(&self, tag: Tag, disposition: Disposition) -> Result<()> {
         let ack = |queue: Quiet<'_, _>| {
             self.client.check_channel_open().ok()?;
             queue.ack(tag).inspect(|parcel: &Parcel<T>| self.cell.note_gone(&parcel.message))
         };
-        match (verdict == Verdict::Ack).then(|| self.cell.quietly(ack)).flatten() {
+        match (disposition == Disposition::Ack).then(|| self.cell.quietly(ack)).flatten() {
             Some(parcel) => drop(parcel.conclude(Fate::Acked)),
-            None => self.settle(&mut [tag], verdict)?,
+            None => self.settle(&mut [tag], disposition)?,
         }
         Ok(())
     }
 
     #[inline(never)]
-    pub(super) fn settle(&self, tags: &mut [Tag], verdict: Verdict) -> Result<()> {
+    pub(super) fn settle(&self, tags: &mut [Tag], disposition: Disposition) -> Result<()> {
         self.client.shared.perform(|work| {
             self.cell.apply(work, |state, now, effects| {
                 // A closed channel's deliveries are requeued, or about to be, by whoever closed it.
                 self.client.check_channel_open()?;
-                let all_found = state.settle(tags, verdict, now, effects);
+                let all_found = state.settle(tags, disposition, now, effects);
                 effects.acked.iter().for_each(|parcel| self.cell.note_gone(&parcel.message));
                 if all_found {
                     return Ok(());

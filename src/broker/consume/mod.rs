@@ -77,7 +77,7 @@ impl<T: Send + Sync + 'static> Client<T> {
     ///
     /// # Errors
     /// [`ErrorKind::NotFound`] if the queue is undeclared.
-    pub fn take(&self, queue: &str) -> Result<Option<Delivery<T>>> {
+    pub fn get_acked(&self, queue: &str) -> Result<Option<Delivery<T>>> {
         self.pull(queue, true)
     }
 

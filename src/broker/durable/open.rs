@@ -171,7 +171,7 @@ impl<T> Broker<T> {
                     state.restore(Parcel::untracked(message), arrival, past, effects);
                 });
             }
-            recovery.messages += copies.len() as u64;
+            recovery.restored += copies.len() as u64;
             Ok(())
         })?;
         *durable.last_message.lock() = found.last_message;

@@ -9,7 +9,7 @@ use crate::message::Message;
 #[derive(Clone, Debug, Default)]
 pub struct Recovery {
     pub(super) crashed: bool,
-    pub(super) messages: u64,
+    pub(super) restored: u64,
     pub(super) undecodable: Vec<Undecodable>,
 }
 
@@ -21,8 +21,8 @@ impl Recovery {
     }
 
     /// How many messages came back to their queues. One that is in two queues counts twice.
-    pub fn messages(&self) -> u64 {
-        self.messages
+    pub fn restored(&self) -> u64 {
+        self.restored
     }
 
     /// The messages whose bodies the codec refused, oldest first. They are in no queue, but stay in

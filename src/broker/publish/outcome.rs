@@ -12,7 +12,7 @@ pub struct Published {
 
 impl Published {
     /// How many queues took the message; 0 if it was unroutable. For a batch, the sum.
-    pub fn queues(&self) -> usize {
+    pub fn queue_count(&self) -> usize {
         self.queues
     }
 }
@@ -55,7 +55,7 @@ impl<T> PublishError<T> {
     /// How many queues took the message all the same. Publishing it again would give them a second
     /// copy. It is 0 unless a full `reject-publish` queue stood beside others, or the write of a
     /// persistent message failed or was late.
-    pub fn queues(&self) -> usize {
+    pub fn queue_count(&self) -> usize {
         self.0.queues
     }
 

@@ -8,7 +8,7 @@ use crate::broker::host::broker_closed;
 use crate::broker::sync::{Arc, Mutex};
 use crate::broker::waiting::{block, block_for, suspend};
 use crate::broker::work::Fate;
-use crate::dispatch::{DiscardReason, Discards};
+use crate::dispatch::{DiscardCounts, DiscardReason};
 use crate::error::Result;
 
 /// Resolves when every copy of one published message has been acked, dead-lettered or discarded.
@@ -38,7 +38,7 @@ pub struct Receipt(Arc<Mutex<Ledger>>);
 pub struct Settlement {
     acked: u64,
     dead_lettered: u64,
-    discards: Discards,
+    discards: DiscardCounts,
 }
 
 #[derive(Default)]
@@ -145,7 +145,7 @@ impl Settlement {
     }
 
     /// The copies that were discarded, by reason. An unroutable message counts as one.
-    pub fn discards(&self) -> &Discards {
+    pub fn discards(&self) -> &DiscardCounts {
         &self.discards
     }
 }

@@ -45,7 +45,7 @@ impl<T> Unconfirmed<T> {
             return self.outcome;
         };
         message.unmark_published();
-        let queues = self.outcome.map_or_else(|refused| refused.queues(), |it| it.queues);
+        let queues = self.outcome.map_or_else(|refused| refused.queue_count(), |it| it.queues);
         Err(PublishError::new(error, message, queues))
     }
 

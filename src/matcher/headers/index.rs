@@ -115,14 +115,14 @@ impl RuleIndex {
     }
 
     fn check_candidates(&self, scratch: &mut MatchScratch) {
-        let MatchScratch { found, satisfied, reported, .. } = scratch;
+        let MatchScratch { found, satisfied, any_rules_found, .. } = scratch;
         found.clear();
-        reported.clear();
+        any_rules_found.clear();
         found.extend_from_slice(self.unconditional.as_slice());
         for &condition in satisfied.as_slice() {
             for &Candidate { rule, also_needs } in self.filed.get(condition) {
                 let is_new_match = if also_needs == NONE {
-                    reported.insert(rule)
+                    any_rules_found.insert(rule)
                 } else {
                     satisfied.contains(also_needs)
                         && self.rules[rule].conditions[2..].iter().all(|&it| satisfied.contains(it))

@@ -1,3 +1,5 @@
+use std::fmt;
+
 use crate::error::{Error, Result};
 use crate::message::{Headers, Value};
 
@@ -59,5 +61,11 @@ impl MatchMode {
 impl From<MatchMode> for Value {
     fn from(mode: MatchMode) -> Self {
         mode.as_str().into()
+    }
+}
+
+impl fmt::Display for MatchMode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.as_str())
     }
 }

@@ -96,12 +96,18 @@ impl<V> Default for TopicMatcher<V> {
     }
 }
 
+impl<P: AsRef<str>, V: Eq + Hash> Extend<(P, V)> for TopicMatcher<V> {
+    fn extend<I: IntoIterator<Item = (P, V)>>(&mut self, pairs: I) {
+        for (pattern, value) in pairs {
+            self.insert(pattern.as_ref(), value);
+        }
+    }
+}
+
 impl<P: AsRef<str>, V: Eq + Hash> FromIterator<(P, V)> for TopicMatcher<V> {
     fn from_iter<I: IntoIterator<Item = (P, V)>>(pairs: I) -> Self {
         let mut matcher = Self::new();
-        for (pattern, value) in pairs {
-            matcher.insert(pattern.as_ref(), value);
-        }
+        matcher.extend(pairs);
         matcher
     }
 }

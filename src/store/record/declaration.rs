@@ -15,7 +15,7 @@ pub(crate) fn encode_declaration(declaration: &Declaration) -> Vec<u8> {
     match declaration {
         Declaration::Policy(policy) => (writer.raw(&POLICY).text(policy.name()))
             .text(policy.pattern())
-            .text(policy.applies_to().as_str())
+            .text(policy.get_apply_to().as_str())
             .raw(&policy.get_priority().to_le_bytes())
             .table(policy.definition()),
         Declaration::Exchange(exchange) => (writer.raw(&EXCHANGE).text(exchange.name()))
@@ -28,7 +28,7 @@ pub(crate) fn encode_declaration(declaration: &Declaration) -> Vec<u8> {
         Declaration::Binding(binding) => (writer.raw(&BINDING).text(binding.source()))
             .text(binding.destination().name())
             .flags([matches!(binding.destination(), Destination::Exchange(_))])
-            .text(binding.binding_key())
+            .text(binding.get_key())
             .table(binding.arguments()),
     };
     writer.0

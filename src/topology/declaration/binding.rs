@@ -95,7 +95,7 @@ impl Binding {
     }
 
     /// The key or pattern.
-    pub fn binding_key(&self) -> &str {
+    pub fn get_key(&self) -> &str {
         &self.key
     }
 

@@ -43,7 +43,7 @@ pub enum ExchangeKind {
     /// A type that a RabbitMQ plugin provides, such as `x-consistent-hash`. It can be declared and
     /// bound, but a route that enters it fails with
     /// [`NotImplemented`](crate::ErrorKind::NotImplemented).
-    Plugin(Box<str>),
+    Plugin(String),
 }
 
 impl Exchange {
@@ -148,7 +148,7 @@ impl Exchange {
     }
 
     /// The alternate exchange that the arguments name.
-    pub fn alternate_name(&self) -> Option<&str> {
+    pub fn get_alternate(&self) -> Option<&str> {
         self.arguments.get(ALTERNATE)?.as_str()
     }
 

@@ -179,7 +179,13 @@ impl Queue {
         self.arguments.get(settings::DEAD_LETTER_EXCHANGE)?.as_str()
     }
 
-    #[cfg(feature = "durable")]
+    /// Whether it is exclusive or named by the broker, and so means nothing to another one.
+    #[cfg(any(feature = "amqp", feature = "definitions"))]
+    pub(crate) fn is_private(&self) -> bool {
+        self.exclusive || self.name.starts_with(super::RESERVED_PREFIX)
+    }
+
+    #[cfg(any(feature = "amqp", feature = "definitions", feature = "durable"))]
     pub(crate) fn waits(&self) -> bool {
         self.waits
     }

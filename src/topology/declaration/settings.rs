@@ -1,5 +1,6 @@
 //! A queue's arguments, read and validated as RabbitMQ does.
 
+use std::fmt;
 use std::time::Duration;
 
 use super::values::{LEADER_LOCATORS, OVERFLOWS, Rule};
@@ -216,6 +217,10 @@ impl QueueSettings {
         self.max_length_bytes
     }
 
+    pub(crate) fn has_length_limit(&self) -> bool {
+        self.max_length.or(self.max_length_bytes).is_some()
+    }
+
     /// The highest priority that counts.
     #[inline]
     pub fn max_priority(&self) -> Option<u8> {
@@ -252,5 +257,17 @@ impl QueueSettings {
     pub fn delivery_limit(&self) -> Option<u64> {
         let limit = self.delivery_limit.map_or(Ok(DEFAULT_DELIVERY_LIMIT), u64::try_from);
         limit.ok().filter(|_| self.kind == QueueKind::Quorum)
+    }
+}
+
+impl fmt::Display for Overflow {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.as_str())
+    }
+}
+
+impl fmt::Display for QueueKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.as_str())
     }
 }

@@ -17,7 +17,8 @@ use crate::message::{BCC, HeaderSource, Headers, Keys};
 /// The path of one message through a topology. `Display` tells it in a few lines.
 ///
 /// ```
-/// use leveret::{Binding, Mismatch, Queue, Topology};
+/// use leveret::explain::Mismatch;
+/// use leveret::{Binding, Queue, Topology};
 ///
 /// let mut topology = Topology::new();
 /// topology.declare_queue(Queue::new("billing"))?;

@@ -102,7 +102,7 @@ pub(super) fn among(
     for binding in bindings {
         let miss = match kind {
             ExchangeKind::Headers => compare_headers(binding.arguments(), headers),
-            _ => compare_words(binding.binding_key(), &key, *kind == ExchangeKind::Topic),
+            _ => compare_words(binding.get_key(), &key, *kind == ExchangeKind::Topic),
         };
         if let Some((distance, mismatch)) = miss {
             let rank = nearest.partition_point(|(nearer, _)| *nearer <= distance);

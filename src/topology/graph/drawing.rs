@@ -139,7 +139,7 @@ impl Sketch<'_> {
         while !self.nodes.contains_key(&place) {
             self.nodes.insert(place.clone(), self.node(&place));
             let (Shape::Exchange, name) = &place else { return };
-            let Ok(Some(alternate)) = self.topology.alternate_of(name) else { return };
+            let Ok(Some(alternate)) = self.topology.exchange_alternate(name) else { return };
             self.edges.insert(alternate_link(name, alternate), false);
             place = exchange(alternate);
         }
@@ -160,8 +160,7 @@ impl Sketch<'_> {
     }
 
     fn queue_kind(&self, name: &str) -> Option<QueueKind> {
-        let id = self.topology.queue_id(name).ok()?;
-        Some(self.topology.queue_settings(id).ok()?.kind())
+        Some(self.topology.queue_settings(name).ok()?.kind())
     }
 
     fn binding_link(&self, binding: &Binding) -> Link {

@@ -28,7 +28,7 @@ impl Label {
 
     /// Only what an exchange of this type matches on.
     pub(super) fn binding(binding: &Binding, source: &ExchangeKind) -> Self {
-        let key = [binding.binding_key().to_owned()].into_iter();
+        let key = [binding.get_key().to_owned()].into_iter();
         let arguments = binding.arguments().iter().map(|(name, value)| format!("{name}: {value}"));
         match source {
             ExchangeKind::Direct | ExchangeKind::Topic => Self::new(key),

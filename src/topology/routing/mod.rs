@@ -9,7 +9,7 @@ mod walk;
 
 pub(crate) use entrance::Entrance;
 pub use router::Router;
-pub use routes::{Routes, RoutesIter};
+pub use routes::{Routes, RoutesIntoIter, RoutesIter};
 pub(super) use walk::Walk;
 
 use super::{Destination, Topology};

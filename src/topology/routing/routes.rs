@@ -1,5 +1,5 @@
 use std::iter::FusedIterator;
-use std::{fmt, slice, vec};
+use std::{fmt, slice};
 
 use smallvec::SmallVec;
 
@@ -76,10 +76,10 @@ impl<'a> IntoIterator for &'a Routes {
 
 impl IntoIterator for Routes {
     type Item = QueueId;
-    type IntoIter = vec::IntoIter<QueueId>;
+    type IntoIter = RoutesIntoIter;
 
-    fn into_iter(self) -> Self::IntoIter {
-        self.queues.into_vec().into_iter()
+    fn into_iter(self) -> RoutesIntoIter {
+        RoutesIntoIter(self.queues.into_iter())
     }
 }
 
@@ -104,3 +104,25 @@ impl Iterator for RoutesIter<'_> {
 impl ExactSizeIterator for RoutesIter<'_> {}
 
 impl FusedIterator for RoutesIter<'_> {}
+
+/// The handles that are moved out of [`Routes`].
+#[derive(Clone, Debug)]
+pub struct RoutesIntoIter(smallvec::IntoIter<[QueueId; 4]>);
+
+impl Iterator for RoutesIntoIter {
+    type Item = QueueId;
+
+    #[inline]
+    fn next(&mut self) -> Option<QueueId> {
+        self.0.next()
+    }
+
+    #[inline]
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        self.0.size_hint()
+    }
+}
+
+impl ExactSizeIterator for RoutesIntoIter {}
+
+impl FusedIterator for RoutesIntoIter {}

@@ -11,7 +11,7 @@ use crate::limits::check_length;
 use crate::message::Headers;
 use crate::topology::exchanges::DEFAULT_EXCHANGE;
 use crate::topology::version::Version;
-use crate::topology::{Exchange, Queue, QueueId, QueueKind, Topology};
+use crate::topology::{Exchange, Queue, QueueKind, QueueRef, Topology};
 
 /// Strongest first.
 #[derive(Clone, Default)]
@@ -32,13 +32,13 @@ impl Policies {
         kind: QueueKind,
     ) -> impl Iterator<Item = &Policy> {
         self.matching(name, move |policy| {
-            policy.applies_to().covers(kind) && suits(policy.definition(), kind)
+            policy.get_apply_to().covers(kind) && suits(policy.definition(), kind)
         })
     }
 
     fn for_exchange(&self, name: &str) -> impl Iterator<Item = &Policy> {
         self.matching(name, move |policy| {
-            policy.applies_to().covers_exchanges() && !name.is_empty()
+            policy.get_apply_to().covers_exchanges() && !name.is_empty()
         })
     }
 
@@ -50,7 +50,7 @@ impl Policies {
                 .get("alternate-exchange")?
                 .as_str()
         };
-        exchange.alternate_name().or_else(by_policy).map(Box::from)
+        exchange.get_alternate().or_else(by_policy).map(Box::from)
     }
 
     fn matching(
@@ -119,9 +119,9 @@ impl Topology {
     /// classic queue, does not match it at all.
     ///
     /// # Errors
-    /// [`NotFound`](crate::ErrorKind::NotFound) if the handle is stale.
-    pub fn queue_policies(&self, id: QueueId) -> Result<impl Iterator<Item = &Policy>> {
-        let queue = self.queue(id)?;
+    /// [`NotFound`](crate::ErrorKind::NotFound) if it is undeclared, or the handle is stale.
+    pub fn queue_policies(&self, queue: impl QueueRef) -> Result<impl Iterator<Item = &Policy>> {
+        let queue = self.queue(queue)?;
         Ok(self.policies.for_queue(queue.name(), queue.settings()?.kind()))
     }
 
@@ -129,7 +129,7 @@ impl Topology {
     pub(crate) fn policies_passed_over(&self, queue: &Queue) -> Vec<(&Policy, Vec<&str>)> {
         let Ok(kind) = queue.settings().map(|it| it.kind()) else { return Vec::new() };
         let passed_over = self.policies.matching(queue.name(), |policy| {
-            policy.applies_to().covers(kind) && !suits(policy.definition(), kind)
+            policy.get_apply_to().covers(kind) && !suits(policy.definition(), kind)
         });
         Vec::from_iter(passed_over.map(|policy| {
             let unsupported = policy

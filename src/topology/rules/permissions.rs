@@ -172,7 +172,7 @@ impl Permissions {
             Operation::DeclareExchange(exchange) => {
                 self.on_exchange(Configure, exchange.name())?;
                 let is_new = topology.find_exchange(exchange.name()).is_none();
-                exchange.alternate_name().filter(|_| is_new).map_or(Ok(()), |alternate| {
+                exchange.get_alternate().filter(|_| is_new).map_or(Ok(()), |alternate| {
                     self.on_exchange(Read, exchange.name()).and(self.on_exchange(Write, alternate))
                 })
             }
@@ -196,7 +196,7 @@ impl Permissions {
                 }
                 self.on_exchange(Read, binding.source())?;
                 self.topic_grants(topology, binding.source()).map_or(Ok(()), |[_, read]| {
-                    self.on_topic(Read, read, binding.source(), binding.binding_key())
+                    self.on_topic(Read, read, binding.source(), binding.get_key())
                 })
             }
             Operation::Publish(exchange, key) => {

@@ -1,3 +1,4 @@
+use std::fmt;
 use std::str::FromStr;
 
 use crate::error::{Error, Result};
@@ -90,7 +91,7 @@ impl Policy {
     }
 
     /// The kind of object that the policy is for.
-    pub fn applies_to(&self) -> ApplyTo {
+    pub fn get_apply_to(&self) -> ApplyTo {
         self.apply_to
     }
 
@@ -154,5 +155,11 @@ impl FromStr for ApplyTo {
             let known = Self::ALL.map(Self::as_str);
             Error::precondition_failed(format!("apply-to must be one of {known:?}, not {text:?}"))
         })
+    }
+}
+
+impl fmt::Display for ApplyTo {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.as_str())
     }
 }

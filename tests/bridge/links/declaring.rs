@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
+use leveret::bridge::Inbound;
 use leveret::{
-    Binding, Broker, ErrorKind, Exchange, ExchangeKind, Inbound, Message, Overflow, Queue,
-    RawCodec, Retry, Topology,
+    Binding, Broker, ErrorKind, Exchange, ExchangeKind, Message, Overflow, Queue, RawCodec, Retry,
+    Topology,
 };
 
 use super::node::{Node, bridge};

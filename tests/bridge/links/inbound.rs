@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use leveret::{Bridge, Broker, ErrorKind, Inbound, Queue, RawCodec};
+use leveret::bridge::{Bridge, Inbound};
+use leveret::{Broker, ErrorKind, Queue, RawCodec};
 
 use super::node::{Node, bridge};
 use super::support::*;
@@ -78,7 +79,7 @@ fn purged_messages_are_requeued_remotely_and_come_again() {
     node.fill(&queue, numbers(0..3));
     let (broker, bridge) = fed_by(Inbound::new(&queue));
     eventually(|| bodies(&broker, &queue).len() == 3);
-    assert_eq!(broker.purge(&queue).unwrap(), 3);
+    assert_eq!(broker.purge_queue(&queue).unwrap(), 3);
 
     assert_eq!(sorted(receive(&broker, &queue, 3)), numbers(0..3));
     let status = bridge.shutdown(PATIENCE);

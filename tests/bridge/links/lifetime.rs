@@ -3,7 +3,8 @@
 use std::thread;
 use std::time::Duration;
 
-use leveret::{Bridge, BridgeState, Broker, Inbound, Message, Queue, RawCodec};
+use leveret::bridge::{Bridge, BridgeState, Inbound};
+use leveret::{Broker, Message, Queue, RawCodec};
 use tokio::runtime::Builder;
 
 use super::node::{Node, bridge};
@@ -105,7 +106,7 @@ async fn echo(queue: String) -> (String, u64) {
     let bridge = builder.start_async(&broker, RawCodec).await.unwrap();
     broker.publish_async(LOCAL, Message::new(&queue, "echo".into())).await.unwrap();
     let delivery = broker.consume(&queue).unwrap().recv_async().await.unwrap();
-    let body = delivery.into_message().unwrap().body().clone();
+    let body = delivery.ack_into_message().unwrap().body().clone();
     (body, bridge.shutdown_async(PATIENCE).await.acked())
 }
 

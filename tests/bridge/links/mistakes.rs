@@ -2,7 +2,8 @@
 
 use std::fs;
 
-use leveret::{Bridge, Broker, ErrorKind, Inbound, Message, Queue, RawCodec};
+use leveret::bridge::{Bridge, Inbound};
+use leveret::{Broker, ErrorKind, Message, Queue, RawCodec};
 use tracing_subscriber::filter::LevelFilter;
 
 use super::node::{Node, bridge};

@@ -4,7 +4,8 @@ use std::cell::RefCell;
 
 use lapin::options::{BasicGetOptions, QueueDeclareOptions};
 use lapin::{BasicProperties, Channel, Connection};
-use leveret::{Bridge, BridgeBuilder, Broker, Queue, RawCodec, Topology};
+use leveret::bridge::{Bridge, BridgeBuilder};
+use leveret::{Broker, Queue, RawCodec, Topology};
 use tokio::runtime::{Builder, Runtime};
 
 use super::support::{eventually, url};

@@ -2,10 +2,8 @@
 
 use std::time::Duration;
 
-use leveret::{
-    Bridge, BridgeBuilder, BridgeState, BridgeStatus, Broker, Error, ErrorKind, Inbound, Outbound,
-    Queue, RawCodec,
-};
+use leveret::bridge::{Bridge, BridgeBuilder, BridgeState, BridgeStatus, Inbound, Outbound};
+use leveret::{Broker, Error, ErrorKind, Queue, RawCodec};
 
 use super::support::*;
 
@@ -107,7 +105,7 @@ fn a_queue_may_not_be_bound_on_both_sides() {
     let topology = topic_to(Queue::new("orders"), "order.#");
     let broker = Broker::with_topology(topology.clone()).unwrap();
     let both = |it: BridgeBuilder| {
-        let link = leveret::Outbound::new("orders", "#");
+        let link = leveret::bridge::Outbound::new("orders", "#");
         it.declare(topology).outbound(link).inbound(Inbound::new("orders"))
     };
     assert_error(&refusal(&broker, both), ErrorKind::PreconditionFailed, &["twice", "order.#"]);

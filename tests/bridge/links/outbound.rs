@@ -1,8 +1,7 @@
 //! Returns and nacks.
 
-use leveret::{
-    Binding, Broker, ErrorKind, Exchange, Inbound, Message, Overflow, Queue, RawCodec, Topology,
-};
+use leveret::bridge::Inbound;
+use leveret::{Binding, Broker, ErrorKind, Exchange, Message, Overflow, Queue, RawCodec, Topology};
 
 use super::node::{Node, bridge};
 use super::support::*;

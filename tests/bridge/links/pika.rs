@@ -3,7 +3,8 @@
 use std::process::Command;
 use std::time::Duration;
 
-use leveret::{Array, Broker, Headers, Inbound, Message, RawCodec, Table, Value};
+use leveret::bridge::Inbound;
+use leveret::{Array, Broker, Headers, Message, RawCodec, Table, Value};
 
 use super::node::{Node, bridge};
 use super::support::*;

@@ -1,6 +1,7 @@
 //! A message that can never be sent is parked, and the rest flow.
 
-use leveret::{Array, Broker, Error, ErrorKind, Message, Outbound, Value};
+use leveret::bridge::Outbound;
+use leveret::{Array, Broker, Error, ErrorKind, Message, Value};
 
 use super::node::{Node, bridge};
 use super::support::*;
@@ -62,7 +63,7 @@ fn headers_larger_than_a_frame_are_parked() {
 fn headers_may_fill_the_negotiated_frame_to_its_last_byte() {
     let (node, broker) = (Node::new(), Broker::new());
     let queue = node.queue(|it| it);
-    let small_frames = leveret::Bridge::builder(format!("{}?frame_max=8192", url()));
+    let small_frames = leveret::bridge::Bridge::builder(format!("{}?frame_max=8192", url()));
     let bridge = small_frames.outbound(outbound("")).start(&broker, Touchy).unwrap();
     // The frame takes 8 bytes, the content header 14, the table 4, and the field's name and tag 7.
     for (body, length) in [("over", 8192 - 32), ("fits", 8192 - 33)] {

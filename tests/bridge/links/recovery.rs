@@ -1,6 +1,7 @@
 //! Links that lose one of their ends.
 
-use leveret::{Bridge, BridgeState, Broker, Inbound, Queue, RawCodec};
+use leveret::bridge::{Bridge, BridgeState, Inbound};
+use leveret::{Broker, Queue, RawCodec};
 
 use super::node::{Node, bridge};
 use super::support::*;
@@ -72,7 +73,7 @@ fn an_outbox_that_filled_in_an_outage_is_sent_after_the_broker_reopens() {
         (Node::new(), tempfile::tempdir().unwrap(), closed_port());
     let queue = node.queue(|it| it);
     let open = || Broker::<String>::open(folder.path().join("store"), RawCodec).unwrap();
-    let link = leveret::Outbound::new(LOCAL, "").to("");
+    let link = leveret::bridge::Outbound::new(LOCAL, "").to("");
 
     let broker = open();
     let builder = Bridge::builder(nowhere).outbound(link.clone()).tolerate_outage();

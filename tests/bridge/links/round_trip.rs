@@ -1,6 +1,7 @@
 //! Both directions at once.
 
-use leveret::{Binding, Broker, Exchange, Headers, Inbound, Message, Outbound, Queue, RawCodec};
+use leveret::bridge::{Inbound, Outbound};
+use leveret::{Binding, Broker, Exchange, Headers, Message, Queue, RawCodec};
 
 use super::node::{Node, bridge};
 use super::support::*;
@@ -34,7 +35,7 @@ fn bridging_an_exchange_both_ways_does_not_loop() {
 
     let message = Message::new("key", "once".into()).with_header("CC", [name.as_str(), "other"]);
     broker.publish(&name, message).unwrap();
-    let back = next(&mut broker.consume(&name).unwrap()).into_message().unwrap();
+    let back = next(&mut broker.consume(&name).unwrap()).ack_into_message().unwrap();
     assert_eq!((back.key(), back.exchange()), ("key", &*format!("bridge.in.{name}")));
     let status = bridge.shutdown(PATIENCE);
     assert_eq!([status.sent(), status.received(), status.unsent()], [1, 1, 0]);

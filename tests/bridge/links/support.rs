@@ -5,9 +5,10 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
+use leveret::bridge::Outbound;
 use leveret::{
     Binding, Broker, Codec, CodecError, Consumer, Delivery, Error, ErrorKind, Exchange, Message,
-    Outbound, Queue, Topology,
+    Queue, Topology,
 };
 use tokio::net::TcpSocket;
 
@@ -59,7 +60,7 @@ pub(super) fn next(consumer: &mut Consumer<String>) -> Delivery<String> {
 /// Acks the next `count` messages of a local queue, and returns their bodies.
 pub(super) fn receive(broker: &Broker<String>, queue: &str, count: usize) -> Vec<String> {
     let mut consumer = broker.consume(queue).unwrap();
-    (0..count).map(|_| next(&mut consumer).into_message().unwrap().body().clone()).collect()
+    (0..count).map(|_| next(&mut consumer).ack_into_message().unwrap().body().clone()).collect()
 }
 
 pub(super) fn bodies(broker: &Broker<String>, queue: &str) -> Vec<String> {

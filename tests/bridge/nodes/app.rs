@@ -6,10 +6,8 @@ use std::sync::mpsc;
 use std::thread::{self, sleep};
 use std::time::{Duration, Instant};
 
-use leveret::{
-    Bridge, BridgeBuilder, BridgeStatus, Broker, Consumer, Exchange, Inbound, Message, Outbound,
-    Queue, RawCodec, Result, Topology,
-};
+use leveret::bridge::{Bridge, BridgeBuilder, BridgeStatus, Inbound, Outbound};
+use leveret::{Broker, Consumer, Exchange, Message, Queue, RawCodec, Result, Topology};
 
 /// Only against hangs.
 pub(super) const PATIENCE: Duration = Duration::from_secs(60);

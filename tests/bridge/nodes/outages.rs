@@ -5,8 +5,9 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread;
 use std::time::Duration;
 
-use leveret::BridgeState::{Connected, Reconnecting, Stopped};
-use leveret::{Bridge, ErrorKind};
+use leveret::ErrorKind;
+use leveret::bridge::Bridge;
+use leveret::bridge::BridgeState::{Connected, Reconnecting, Stopped};
 
 use super::app::{App, PATIENCE};
 use super::node::{DEAD_PORT, Node, url};

@@ -2,8 +2,9 @@
 
 use std::thread;
 
-use leveret::BridgeState::{Blocked, Connected};
-use leveret::{Bridge, ErrorKind, Overflow, Queue};
+use leveret::bridge::Bridge;
+use leveret::bridge::BridgeState::{Blocked, Connected};
+use leveret::{ErrorKind, Overflow, Queue};
 
 use super::app::{App, PATIENCE};
 use super::node::Node;

@@ -1,6 +1,7 @@
 //! `amqps://`, with a private CA and client certificates.
 
-use leveret::{Bridge, BridgeBuilder, ErrorKind};
+use leveret::ErrorKind;
+use leveret::bridge::{Bridge, BridgeBuilder};
 
 use super::app::{App, PATIENCE};
 use super::node::{Node, PASSWORD, TLS_PORT, url};

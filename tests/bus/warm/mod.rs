@@ -26,7 +26,7 @@ fn fanout(queues: usize) -> Broker<u32> {
 /// Returns how many queues took the message.
 #[track_caller]
 fn send(publisher: &mut Publisher<u32>, body: u32) -> usize {
-    publisher.try_publish(Message::new("key", body)).unwrap().queues()
+    publisher.try_publish(Message::new("key", body)).unwrap().queue_count()
 }
 
 #[track_caller]

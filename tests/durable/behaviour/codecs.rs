@@ -53,14 +53,14 @@ fn an_undecodable_body_is_reported_and_blocks_nothing() {
     assert_eq!(kept.message().headers().len(), 1);
     assert_eq!(Vec::from_iter(kept.queues()), ["a", "b"]);
     assert_fails(Err::<(), _>(kept.error().clone()), ErrorKind::Codec, "invalid digit");
-    assert_eq!(recovery.messages(), 4);
+    assert_eq!(recovery.restored(), 4);
     assert_eq!(ready(&picky, "a"), ["1", "3"]);
 }
 
 #[test]
 fn an_undecodable_body_is_back_in_its_place_with_a_codec_that_reads_it() {
     let (mut bus, picky) = after_a_change_of_type();
-    while picky.take("a").unwrap().is_some() {}
+    while picky.get_acked("a").unwrap().is_some() {}
     picky.publish("", persistent("a", "4")).unwrap();
     picky.close();
     bus.restart();

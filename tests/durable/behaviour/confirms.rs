@@ -37,7 +37,7 @@ fn each_waiting_form_of_publish_returns_with_the_message_on_disk() {
     assert_eq!(on_disk(), 5);
     block_on(sendable(publisher.publish_async(message()))).unwrap();
     assert_eq!(on_disk(), 6);
-    assert_eq!(publisher.publish_batch(vec![message(); 50]).unwrap().queues(), 50);
+    assert_eq!(publisher.publish_batch(vec![message(); 50]).unwrap().queue_count(), 50);
     assert_eq!(on_disk(), 56);
     block_on(sendable(publisher.publish_batch_async(vec![message(); 50]))).unwrap();
     assert_eq!(on_disk(), 106);
@@ -69,7 +69,7 @@ fn a_slow_disk_holds_up_only_the_publishes_that_need_it() {
     broker.declare_queue(Queue::new("brief").transient()).unwrap();
     let stall = disk.stall();
     let late = broker.publish_timeout("", persistent("q", "late"), MOMENT).unwrap_err();
-    assert_eq!((late.kind(), late.queues()), (ErrorKind::TimedOut, 1));
+    assert_eq!((late.kind(), late.queue_count()), (ErrorKind::TimedOut, 1));
     let mut waiting = pin!(broker.publish_async("", persistent("q", "waiting")));
     assert!(block_on(poll_once(&mut waiting)).is_none());
 
@@ -106,7 +106,7 @@ fn a_flush_covers_acks_and_a_purge_needs_none() {
     broker.get("q").unwrap().unwrap().ack().unwrap();
     broker.flush().wait().unwrap();
     assert_eq!(ready(&disk.survivor(), "q"), ["b"]);
-    broker.purge("q").unwrap();
+    broker.purge_queue("q").unwrap();
     assert_eq!(ready(&disk.survivor(), "q"), NOTHING);
 }
 

@@ -20,6 +20,6 @@ fn publishers_that_do_not_wait_cannot_run_far_ahead_of_the_disk() -> Result<()> 
 
     drop(stall);
     confirm.wait()?;
-    assert_eq!(broker.try_publish("", large)?.queues(), 1);
+    assert_eq!(broker.try_publish("", large)?.queue_count(), 1);
     Ok(())
 }

@@ -77,7 +77,7 @@ fn a_cycle_is_noticed_across_a_restart() {
 
     assert_eq!(bus.discards().get(DiscardReason::DeadLetterCycle), 1);
     bus.restart();
-    assert_eq!(bus.recovery().unwrap().messages(), 0);
+    assert_eq!(bus.recovery().unwrap().restored(), 0);
 }
 
 #[test]

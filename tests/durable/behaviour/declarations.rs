@@ -55,11 +55,11 @@ fn what_is_transient_or_exclusive_ends_and_takes_its_bindings() {
     ] {
         channel.bind(binding).unwrap();
     }
-    assert_eq!(bus.publish("brief", persistent("", "a")).unwrap().queues(), 3);
+    assert_eq!(bus.publish("brief", persistent("", "a")).unwrap().queue_count(), 3);
     bus.crash();
 
     assert_eq!(bus.topology(), durable_part);
-    assert_eq!(bus.recovery().unwrap().messages(), 1);
+    assert_eq!(bus.recovery().unwrap().restored(), 1);
 }
 
 #[test]
@@ -86,7 +86,7 @@ fn a_reply_to_a_queue_from_before_a_restart_does_not_reach_a_stranger() {
 
     let _stranger = bus.subscribe("amq.direct", "theirs").unwrap();
     let reply = persistent(bus.next("requests").reply_to().unwrap(), "private");
-    assert_eq!(bus.publish("", reply).unwrap().queues(), 0);
+    assert_eq!(bus.publish("", reply).unwrap().queue_count(), 0);
 }
 
 #[test]

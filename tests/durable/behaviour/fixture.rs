@@ -56,7 +56,7 @@ fn the_fixture_of_version_1_opens_whole() {
     let mut bus = Bus::at(place, (WRITTEN + 100) * SECOND - MOMENT);
     let recovery = bus.recovery().unwrap();
     assert_eq!(
-        (recovery.crashed(), recovery.messages(), recovery.undecodable().len()),
+        (recovery.crashed(), recovery.restored(), recovery.undecodable().len()),
         (false, 8, 0)
     );
     assert_eq!(bus.topology(), topology());
@@ -66,7 +66,7 @@ fn the_fixture_of_version_1_opens_whole() {
     assert_eq!(bus.deliveries("capped"), ["shared new 0"]);
     assert_eq!(bus.ready("waiting"), NOTHING);
 
-    let full = bus.next("plain").into_message().unwrap();
+    let full = bus.next("plain").ack_into_message().unwrap();
     assert_same(&full, &full_message("order.paid"));
     assert_eq!(full.exchange(), "amq.topic");
 
@@ -76,7 +76,7 @@ fn the_fixture_of_version_1_opens_whole() {
 
     assert_histories_go_on(&bus);
     bus.restart();
-    assert_eq!(bus.recovery().unwrap().messages(), 2);
+    assert_eq!(bus.recovery().unwrap().restored(), 2);
 }
 
 /// The key `k` leads from `direct` to `plain`, and any other to `amq.gen-1`.

@@ -9,7 +9,7 @@ fn a_dropped_head_stays_dropped() {
     let mut bus = Bus::with([Queue::new("q").max_length(2)]);
     bus.send("q", ["a", "b", "c"]);
     bus.restart();
-    assert_eq!(bus.recovery().unwrap().messages(), 2);
+    assert_eq!(bus.recovery().unwrap().restored(), 2);
     bus.send("q", ["d"]);
     assert_eq!(bus.ready("q"), ["c", "d"]);
 }
@@ -43,7 +43,7 @@ fn a_publish_that_found_no_room_is_stored_nowhere() {
         let timed = bus.publish_timeout("amq.fanout", persistent("", "c"), MOMENT);
         assert_eq!(timed.unwrap_err().kind(), ErrorKind::TimedOut);
         bus.restart();
-        assert_eq!(bus.recovery().unwrap().messages(), 1);
+        assert_eq!(bus.recovery().unwrap().restored(), 1);
     }
 }
 

@@ -10,7 +10,7 @@ fn only_a_persistent_message_in_a_durable_queue_comes_back() {
     for stop in [Bus::restart, Bus::crash] {
         let mut bus = Bus::with([Queue::new("durable"), Queue::new("brief").transient()]);
         for message in [Message::new("", "transient".into()), persistent("", "persistent")] {
-            assert_eq!(bus.publish("amq.fanout", message).unwrap().queues(), 2);
+            assert_eq!(bus.publish("amq.fanout", message).unwrap().queue_count(), 2);
         }
         stop(&mut bus);
 
@@ -38,7 +38,7 @@ fn every_header_and_property_holds_and_none_is_invented() {
     bus.restart();
 
     for expected in &messages {
-        let found = bus.next("q").into_message().unwrap();
+        let found = bus.next("q").ack_into_message().unwrap();
         assert_same(&found, expected);
         assert_eq!(found.exchange(), "amq.fanout");
     }
@@ -70,7 +70,7 @@ fn after_a_close_only_what_was_delivered_is_redelivered() {
     bus.restart();
 
     assert!(!bus.recovery().unwrap().crashed());
-    assert_eq!(bus.recovery().unwrap().messages(), 7);
+    assert_eq!(bus.recovery().unwrap().restored(), 7);
     assert_eq!(bus.deliveries("q"), ["a again 2", "c again 1", "d new 0"]);
     assert_eq!(bus.deliveries("other"), ["a new 0", "b new 0", "c new 0", "d new 0"]);
 }
@@ -110,7 +110,7 @@ fn draining_and_then_closing_loses_no_ack() {
     bus.publisher("").unwrap().publish_batch((0..300).map(|_| persistent("q", "a"))).unwrap();
     let mut consumer = bus.consume("q").unwrap();
     let worker = std::thread::spawn(move || consumer.iter().map(|it| it.ack().unwrap()).count());
-    assert!(bus.drain(PATIENCE).unwrap().is_drained());
+    assert!(bus.drain_timeout(PATIENCE).unwrap().is_caught_up());
     bus.restart();
 
     assert_eq!(worker.join().unwrap(), 300);
@@ -121,7 +121,7 @@ fn draining_and_then_closing_loses_no_ack() {
 fn batch_acks_and_automatic_acks_are_stored() {
     let mut bus = Bus::with([Queue::new("q")]);
     bus.send("q", ["a", "b", "c", "d"]);
-    drop(bus.take("q").unwrap());
+    drop(bus.get_acked("q").unwrap());
     bus.consume("q").unwrap().recv_batch(2).unwrap().ack().unwrap();
     bus.restart();
     assert_eq!(bus.deliveries("q"), ["d new 0"]);

@@ -88,7 +88,7 @@ fn a_queue_with_an_undecodable_message_is_not_empty_until_it_is_purged() -> Resu
     let broker = Broker::open(&bus.place.path, panicking_at_bad())?;
     let deleted = broker.delete_queue_if("q", DeleteIf::Empty);
     assert_fails(deleted, ErrorKind::PreconditionFailed, "is not empty");
-    broker.purge("q")?;
+    broker.purge_queue("q")?;
     broker.close();
 
     bus.restart();

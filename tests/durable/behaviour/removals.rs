@@ -48,7 +48,7 @@ fn a_restored_queue_expires_and_stays_away() {
     bus.clock.advance(SECOND);
     bus.restart();
     assert_eq!(bus.topology(), Topology::new());
-    assert_eq!(bus.recovery().unwrap().messages(), 0);
+    assert_eq!(bus.recovery().unwrap().restored(), 0);
 }
 
 #[test]
@@ -80,10 +80,10 @@ fn a_purge_spares_what_is_unsettled_and_other_queues() {
         bus.publish("amq.fanout", persistent("", body)).unwrap();
     }
     let _unsettled = bus.next("q");
-    assert_eq!(bus.purge("q").unwrap(), 2);
+    assert_eq!(bus.purge_queue("q").unwrap(), 2);
     bus.restart();
     assert_eq!(bus.ready("q"), ["a"]);
-    assert_eq!(bus.purge("other").unwrap(), 3);
+    assert_eq!(bus.purge_queue("other").unwrap(), 3);
     bus.restart();
     assert_eq!(bus.ready("other"), NOTHING);
 }

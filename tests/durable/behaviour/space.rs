@@ -20,7 +20,7 @@ fn a_body_in_many_queues_is_stored_once_until_its_last_ack() {
     assert!(size < 5_000_000, "{size} bytes");
     bus.restart();
 
-    assert_eq!(bus.recovery().unwrap().messages(), 1);
+    assert_eq!(bus.recovery().unwrap().restored(), 1);
     assert_eq!(bus.next("q0").body().len(), 1_000_000);
 }
 
@@ -39,7 +39,7 @@ fn acks_and_purges_free_space_for_later_messages() {
         fill(&bus, 16, 60_000);
         let size = bus.place.bytes().len();
         assert_eq!(bus.deliveries("acked").len(), 16);
-        bus.purge("purged").unwrap();
+        bus.purge_queue("purged").unwrap();
         size
     });
     assert!(sizes.iter().all(|&size| size < 5_000_000), "11.5 MB went through: {sizes:?}");

@@ -81,7 +81,7 @@ impl Bus {
     #[track_caller]
     pub(super) fn send<const N: usize>(&self, queue: &str, bodies: [&str; N]) {
         for body in bodies {
-            assert_eq!(self.publish("", persistent(queue, body)).unwrap().queues(), 1);
+            assert_eq!(self.publish("", persistent(queue, body)).unwrap().queue_count(), 1);
         }
     }
 

@@ -83,7 +83,9 @@ impl World {
 
     pub fn get(&mut self, client: usize, queue: Name, auto_ack: bool) {
         let handle = self.client(client);
-        if let Ok(Some(delivery)) = if auto_ack { handle.take(queue) } else { handle.get(queue) } {
+        if let Ok(Some(delivery)) =
+            if auto_ack { handle.get_acked(queue) } else { handle.get(queue) }
+        {
             let source = self.source(client, queue, Terms { auto_ack, ..Terms::default() });
             self.hold(delivery, &source);
         }

@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::mpsc::{self, Receiver};
 use std::sync::{Arc, Weak};
 
-use leveret::{Discard, DiscardReason, Discards, Message, Publication, QueueSettings, Receipt};
+use leveret::{
+    Discard, DiscardCounts, DiscardReason, Message, Publication, QueueSettings, Receipt,
+};
 
 use super::op::Letter;
 
@@ -54,7 +56,7 @@ pub struct Book {
 pub struct Tally(HashMap<DiscardReason, u64>);
 
 impl Tally {
-    pub fn of(discards: &Discards) -> Self {
+    pub fn of(discards: &DiscardCounts) -> Self {
         Self(discards.iter().collect())
     }
 

@@ -163,7 +163,10 @@ impl Forecast {
                 (Err((ErrorKind::Overflow, routes - refusals)), routes)
             }
         };
-        let found = outcome.as_ref().map(Published::queues).map_err(|it| (it.kind(), it.queues()));
+        let found = outcome
+            .as_ref()
+            .map(Published::queue_count)
+            .map_err(|it| (it.kind(), it.queue_count()));
         assert_eq!(found, expected, "{self:?}");
         copies
     }

@@ -75,7 +75,7 @@ impl World {
             Op::Get { client, queue, auto_ack } => self.get(client, queue, auto_ack),
             Op::Settle { first, count, verdict } => self.settle(first, count, verdict),
             Op::Fumble(queue) => (0..MOST_DROPS).for_each(|_| drop(self.broker.get(queue))),
-            Op::Purge(queue) => drop(self.broker.purge(queue)),
+            Op::Purge(queue) => drop(self.broker.purge_queue(queue)),
             Op::Delete(queue) => drop(self.broker.delete_queue(queue)),
             Op::Advance(span) => {
                 self.clock.advance(span);

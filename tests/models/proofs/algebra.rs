@@ -1,6 +1,6 @@
 //! Questions about two patterns.
 
-use leveret::{Pattern, PatternAnswer};
+use leveret::analysis::{Pattern, PatternAnswer};
 
 use super::messages::matcher;
 

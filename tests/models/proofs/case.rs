@@ -56,7 +56,7 @@ impl Case {
     /// Every text that a key is held against.
     pub fn patterns(&self) -> impl Iterator<Item = &str> {
         let bindings = self.old.bindings.iter().chain(&self.new.bindings);
-        bindings.map(Binding::binding_key).chain([&*self.pattern, &self.other_pattern])
+        bindings.map(Binding::get_key).chain([&*self.pattern, &self.other_pattern])
     }
 }
 

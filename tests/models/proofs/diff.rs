@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use leveret::{Direction, Example, Topology, Verdict};
+use leveret::Topology;
+use leveret::analysis::{Direction, Example, Verdict};
 
 use super::case::{EXCHANGES, QUEUES};
 use super::messages::{Queues, all_headers, bit, has_copies, matcher, route, route_all};

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
-use leveret::{Binding, Example, ExchangeKind, Headers, Queue, Router, Topology, Value};
+use leveret::analysis::Example;
+use leveret::{Binding, ExchangeKind, Headers, Queue, Router, Topology, Value};
 
 use super::case::QUEUES;
 

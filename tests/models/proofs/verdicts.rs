@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use leveret::{Example, Headers, KeySet, Topology, Verdict};
+use leveret::analysis::{Example, KeySet, Verdict};
+use leveret::{Headers, Topology};
 
 use super::case::{Case, EXCHANGES, QUEUES};
 use super::messages::{
@@ -44,13 +45,15 @@ pub fn check(topology: &Topology, Case { pattern, fixed_headers, .. }: &Case, ke
 /// Gives each claim's name, its verdict, and what it says of the queues that one message reaches.
 fn for_each_claim(subject: &KeySet<'_>, check: impl Fn(&str, Verdict, &dyn Fn(Queues) -> bool)) {
     check("all_routable", subject.all_routable(), &|reached| reached != 0);
-    check("reach_only([])", subject.reach_only([""; 0]), &|reached| reached == 0);
+    check("none_reach_except([])", subject.none_reach_except([""; 0]), &|reached| reached == 0);
     for queue in QUEUES {
         let check = |claim, verdict, is_true_of: fn(Queues, Queues) -> bool| {
             check(&format!("{claim}({queue:?})"), verdict, &|it| is_true_of(it, bit(queue)));
         };
         check("all_reach", subject.all_reach(queue), |reached, queue| reached & queue != 0);
         check("none_reach", subject.none_reach(queue), |reached, queue| reached & queue == 0);
-        check("reach_only", subject.reach_only([queue]), |reached, queue| reached & !queue == 0);
+        check("none_reach_except", subject.none_reach_except([queue]), |reached, queue| {
+            reached & !queue == 0
+        });
     }
 }

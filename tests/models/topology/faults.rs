@@ -78,7 +78,7 @@ fn of_exchange(model: &Model, new: &Exchange) -> Faults {
     };
     let old = model.exchanges.get(new.name());
     those_that_apply([
-        (too_long(new.name()) || new.alternate_name().is_some_and(too_long), LimitExceeded),
+        (too_long(new.name()) || new.get_alternate().is_some_and(too_long), LimitExceeded),
         (new.name().is_empty() || (old.is_none() && reserved(new.name())), AccessRefused),
         (alternate(new).is_some_and(|value| value.as_str().is_none()), PreconditionFailed),
         (old.is_some_and(|old| compared(old) != compared(new)), PreconditionFailed),
@@ -109,7 +109,7 @@ fn of_exchange_deletion(name: &str, must_stay: bool) -> Faults {
 
 fn of_any_binding(binding: &Binding) -> Faults {
     let (source, destination) = (binding.source(), binding.destination());
-    let texts = [source, destination.name(), binding.binding_key()];
+    let texts = [source, destination.name(), binding.get_key()];
     those_that_apply([
         (texts.into_iter().any(too_long), LimitExceeded),
         (source.is_empty() || *destination == Destination::Exchange(String::new()), AccessRefused),

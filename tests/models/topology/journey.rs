@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use leveret::{Binding, Destination, ExchangeKind, Fallback, Value};
+use leveret::explain::Fallback;
+use leveret::{Binding, Destination, ExchangeKind, Value};
 
 use super::model::Model;
 use super::op::Publish;
@@ -79,9 +80,9 @@ fn matching_bindings(model: &Model, exchange: &str, publish: &Publish) -> Vec<Bi
     visible.remove("BCC");
     let kind = model.exchanges[exchange].kind();
     let matches = |binding: &&Binding| match kind {
-        ExchangeKind::Direct => keys.contains(binding.binding_key()),
+        ExchangeKind::Direct => keys.contains(binding.get_key()),
         ExchangeKind::Fanout => true,
-        ExchangeKind::Topic => keys.iter().any(|key| topic::matches(binding.binding_key(), key)),
+        ExchangeKind::Topic => keys.iter().any(|key| topic::matches(binding.get_key(), key)),
         ExchangeKind::Headers => headers::matches(binding.arguments(), &visible),
         _ => unimplemented!("the model does not know {kind}"),
     };
@@ -89,7 +90,7 @@ fn matching_bindings(model: &Model, exchange: &str, publish: &Publish) -> Vec<Bi
 }
 
 fn fallback(model: &Model, exchange: &str) -> Option<Fallback> {
-    let name = model.exchanges[exchange].alternate_name()?;
+    let name = model.exchanges[exchange].get_alternate()?;
     let routes = !name.is_empty() && model.exchanges.contains_key(name);
     Some(if routes { Fallback::Taken(name.into()) } else { Fallback::Missing(name.into()) })
 }

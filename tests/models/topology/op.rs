@@ -49,7 +49,7 @@ impl Publish {
         });
         Self {
             exchange: binding.source().into(),
-            key: binding.binding_key().into(),
+            key: binding.get_key().into(),
             headers: headers.collect(),
         }
     }

@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 use std::fmt::Debug;
 
-use leveret::{
-    ErrorKind, ExchangeKind, Explanation, Queue, QueueId, Router, Routes, Topology, Visit,
-};
+use leveret::explain::{Explanation, Visit};
+use leveret::{ErrorKind, ExchangeKind, Queue, QueueId, Router, Routes, Topology};
 
 use super::faults;
 use super::journey::{Journey, Stop};

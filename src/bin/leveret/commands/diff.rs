@@ -1,7 +1,9 @@
 //! `leveret diff`
 
 use clap::Args;
-use leveret::{Definitions, Direction, Pattern, RoutingDiff, Topology, Verdict};
+use leveret::Topology;
+use leveret::analysis::{Direction, Pattern, RoutingDiff, Verdict};
+use leveret::definitions::Definitions;
 use serde_json::{Value as Json, json};
 
 use crate::input::Input;

@@ -1,7 +1,8 @@
 //! `leveret graph`
 
 use clap::{ArgAction, Args, ValueEnum};
-use leveret::{Explanation, Topology};
+use leveret::Topology;
+use leveret::explain::Explanation;
 use serde_json::json;
 
 use crate::headers::HeaderOptions;

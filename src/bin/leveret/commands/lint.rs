@@ -1,7 +1,8 @@
 //! `leveret lint`
 
 use clap::Args;
-use leveret::{Definitions, Finding, LintReport, Problem, ProblemKind, Severity};
+use leveret::analysis::{Finding, LintReport, Severity};
+use leveret::definitions::{Definitions, Problem, ProblemKind};
 use serde_json::{Value as Json, json};
 
 use crate::input::Input;

@@ -1,7 +1,7 @@
 //! `leveret prove`
 
 use clap::Args;
-use leveret::{KeySet, Verdict};
+use leveret::analysis::{KeySet, Verdict};
 
 use crate::headers::HeaderOptions;
 use crate::input::Input;
@@ -108,7 +108,7 @@ impl Claim {
         match self {
             Self { reaches: Some(queue), .. } => keys.all_reach(queue),
             Self { never: Some(queue), .. } => keys.none_reach(queue),
-            Self { only: Some(queues), .. } => keys.reach_only(queues),
+            Self { only: Some(queues), .. } => keys.none_reach_except(queues),
             _ => keys.all_routable(),
         }
     }

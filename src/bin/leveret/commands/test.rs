@@ -1,7 +1,7 @@
 //! `leveret test`
 
 use clap::Args;
-use leveret::Explanation;
+use leveret::explain::Explanation;
 use serde_json::{Value as Json, json};
 
 use crate::cases::{self, Case};

@@ -5,7 +5,7 @@ use arrayvec::ArrayVec;
 use super::MOST_WORDS;
 use crate::matcher::words;
 
-const MOST_HASHES: usize = 2;
+const MOST_HASH_WILDCARDS: usize = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Token {
@@ -16,7 +16,7 @@ enum Token {
 
 /// A pattern with its literal words blanked out.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Shape(ArrayVec<Token, { MOST_WORDS + MOST_HASHES }>);
+pub(super) struct Shape(ArrayVec<Token, { MOST_WORDS + MOST_HASH_WILDCARDS }>);
 
 pub(super) enum Fit {
     Shaped(Shape),
@@ -36,7 +36,7 @@ impl Shape {
         let hashes = tokens.clone().filter(|&token| token == Token::Hash).count();
         if tokens.clone().count() - hashes > MOST_WORDS {
             Fit::TooLong
-        } else if hashes > MOST_HASHES {
+        } else if hashes > MOST_HASH_WILDCARDS {
             Fit::TooLoose
         } else {
             Fit::Shaped(Self(tokens.collect()))

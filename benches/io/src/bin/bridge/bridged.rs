@@ -4,7 +4,8 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use leveret::{Bridge, BridgeStatus, Broker, Exchange, Inbound, Message, Outbound, RawCodec};
+use leveret::bridge::{Bridge, BridgeStatus, Inbound, Outbound};
+use leveret::{Broker, Exchange, Message, RawCodec};
 
 use crate::load::{IN_FLIGHT, MESSAGES, PATIENCE, body, ensure_is_body, rate_since};
 use crate::queue::RemoteQueue;

@@ -56,7 +56,7 @@ pub fn subscriptions(size: usize, laps: &mut Laps) -> Result<()> {
     let (broker, keys) = (Broker::new(), names(size));
     let subscriptions = laps.each("subscribe", &keys, |key| broker.subscribe("amq.topic", key))?;
     laps.each("publish to one", &keys, |key| {
-        check_count("queues", broker.publish("amq.topic", Message::new(key, ()))?.queues(), 1)
+        check_count("queues", broker.publish("amq.topic", Message::new(key, ()))?.queue_count(), 1)
     })?;
     laps.each("drop", subscriptions, discard)?;
     check_count("queues", broker.topology().queues().count(), 0)

@@ -14,7 +14,7 @@ pub fn fanout(size: usize, laps: &mut Laps) -> Result<()> {
     let bind = |name| broker.bind(Binding::new(FANOUT, name));
     let publish = || {
         (0..PUBLISHES).try_for_each(|body| {
-            check_count("queues", broker.publish(FANOUT, Message::new("", body))?.queues(), size)
+            check_count("queues", broker.publish(FANOUT, Message::new("", body))?.queue_count(), size)
         })
     };
     broker.declare_exchange(Exchange::fanout(FANOUT))?;
@@ -58,6 +58,6 @@ pub fn depth(size: usize, laps: &mut Laps) -> Result<()> {
     laps.each("requeue", deliveries, Delivery::requeue)?;
     laps.each("receive again and ack", 0..size, |it| anyhow::Ok(receive(it)?.ack()?))?;
     (0..size).try_for_each(publish)?;
-    let purged = laps.time("purge, per message", size, || broker.purge("deep"))?;
+    let purged = laps.time("purge, per message", size, || broker.purge_queue("deep"))?;
     check_count("messages", purged, size)
 }

@@ -1,0 +1,81 @@
+//! The ways to say which queue is meant.
+
+use std::num::NonZeroU32;
+
+use super::Topology;
+use crate::error::Result;
+
+/// A handle on a declared queue.
+///
+/// It means something only in the topology that issued it, and in clones made afterwards. Once its
+/// queue is deleted it is stale for good: it never stands for a newer queue, even of the same name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct QueueId {
+    pub(super) index: u32,
+    pub(super) generation: NonZeroU32,
+}
+
+impl QueueId {
+    /// A small number that no other live queue of the topology has, for a side table of your own.
+    /// Indexes start at 0, and that of a deleted queue is reused.
+    #[inline]
+    pub fn index(self) -> usize {
+        self.index as usize
+    }
+
+    #[inline]
+    pub(super) fn slot(self) -> u32 {
+        self.index
+    }
+}
+
+/// A queue's name or its [`QueueId`], for the lookups that take either. The trait is sealed.
+///
+/// ```
+/// use leveret::{Queue, Topology};
+///
+/// let mut topology = Topology::new();
+/// let jobs = topology.declare_queue(Queue::new("jobs"))?;
+/// assert_eq!(topology.queue("jobs")?, topology.queue(jobs)?);
+/// # Ok::<(), leveret::Error>(())
+/// ```
+pub trait QueueRef: sealed::Resolve {}
+
+impl QueueRef for QueueId {}
+impl QueueRef for str {}
+impl QueueRef for String {}
+impl<R: QueueRef + ?Sized> QueueRef for &R {}
+
+mod sealed {
+    use super::{QueueId, QueueRef, Result, Topology};
+
+    pub trait Resolve {
+        /// The handle, which may be stale.
+        fn resolve(&self, topology: &Topology) -> Result<QueueId>;
+    }
+
+    impl Resolve for QueueId {
+        #[inline]
+        fn resolve(&self, _: &Topology) -> Result<QueueId> {
+            Ok(*self)
+        }
+    }
+
+    impl Resolve for str {
+        fn resolve(&self, topology: &Topology) -> Result<QueueId> {
+            topology.queue_id(self)
+        }
+    }
+
+    impl Resolve for String {
+        fn resolve(&self, topology: &Topology) -> Result<QueueId> {
+            topology.queue_id(self)
+        }
+    }
+
+    impl<R: QueueRef + ?Sized> Resolve for &R {
+        fn resolve(&self, topology: &Topology) -> Result<QueueId> {
+            (**self).resolve(topology)
+        }
+    }
+}
