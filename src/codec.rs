@@ -54,6 +54,13 @@ impl<T: AsRef<[u8]> + TryFrom<Vec<u8>, Error: Into<CodecError>>> Codec<T> for Ra
 
 /// Writes bodies as JSON, through serde. JSON has no NaN or infinity: they become `null`, which does not
 /// decode as a float.
+///
+/// ```
+/// use leveret::{Codec, JsonCodec};
+///
+/// assert_eq!(JsonCodec.encode(&(17, true))?, b"[17,true]");
+/// # Ok::<(), leveret::CodecError>(())
+/// ```
 #[cfg(feature = "json")]
 #[derive(Clone, Copy, Debug, Default)]
 pub struct JsonCodec;

@@ -4,6 +4,20 @@ use crate::message::Headers;
 use crate::topology::Explanation;
 
 /// The outcome of a proof. There will never be a fourth.
+///
+/// ```
+/// use leveret::analysis::Verdict;
+/// use leveret::{Binding, Queue, Topology};
+///
+/// let mut topology = Topology::new();
+/// topology.declare_queue(Queue::new("audit"))?;
+/// topology.bind(Binding::new("amq.topic", "audit").key("order.*"))?;
+///
+/// let orders = topology.keys("amq.topic", "order.#")?;
+/// assert!(matches!(orders.all_reach("audit"), Verdict::Fails(_)));
+/// assert!(matches!(orders.none_reach("adit"), Verdict::Unknown(_))); // a typo proves nothing
+/// # Ok::<(), leveret::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use = "a verdict proves nothing until it is looked at; in a test, call `assert`"]
 pub enum Verdict {

@@ -31,6 +31,20 @@ pub(super) use authorize;
 ///
 /// On a broker with a store, a change to something durable returns once it is on disk. If that fails,
 /// with [`ErrorKind::Storage`], the change holds in memory and is written when the store recovers.
+///
+/// ```
+/// use leveret::{Binding, Broker, Client, Queue};
+///
+/// fn set_up(client: &Client<String>) -> leveret::Result<bool> {
+///     client.declare_queue(Queue::new("audit"))?;
+///     client.bind(Binding::new("amq.topic", "audit").key("#"))
+/// }
+///
+/// let broker = Broker::new();
+/// assert!(set_up(&broker)?);
+/// assert!(!set_up(&broker.connect()?.channel())?); // the binding is no longer new
+/// # Ok::<(), leveret::Error>(())
+/// ```
 pub struct Client<T> {
     pub(super) shared: Arc<Shared<T>>,
     pub(super) scope: Option<Arc<ChannelScope<T>>>,

@@ -39,6 +39,17 @@ impl<T: Send + Sync + 'static> Broker<T> {
     /// You say who the user is; no password is checked. The `Broker` handle itself is never
     /// restricted, so give out only the connection.
     ///
+    /// ```
+    /// use leveret::{Broker, ErrorKind, Message, Permissions};
+    ///
+    /// let broker = Broker::new();
+    /// let plugin = broker.connect_as(Permissions::new("plugin", "/").write(r"^amq\.topic$")?)?;
+    /// let channel = plugin.channel();
+    /// channel.publish("amq.topic", Message::new("plugin.loaded", ()))?;
+    /// assert_eq!(channel.subscribe("amq.topic", "#").unwrap_err().kind(), ErrorKind::AccessRefused);
+    /// # Ok::<(), leveret::Error>(())
+    /// ```
+    ///
     /// # Errors
     /// [`Closed`](crate::ErrorKind::Closed) if the broker is closed;
     /// [`AccessRefused`](crate::ErrorKind::AccessRefused) if the user may not

@@ -100,6 +100,19 @@ impl<M> Members<M> {
 ///
 /// Closing or dropping it closes its channels and deletes its exclusive queues. Unlike in RabbitMQ,
 /// a refused call closes nothing.
+///
+/// ```
+/// use leveret::{Broker, ErrorKind, Queue};
+///
+/// let broker = Broker::<()>::new();
+/// let connection = broker.connect()?;
+/// connection.channel().declare_queue(Queue::new("replies").exclusive())?;
+/// assert_eq!(broker.consume("replies").unwrap_err().kind(), ErrorKind::ResourceLocked);
+///
+/// connection.close();
+/// assert_eq!(broker.consume("replies").unwrap_err().kind(), ErrorKind::NotFound);
+/// # Ok::<(), leveret::Error>(())
+/// ```
 #[must_use = "a connection closes when it is dropped"]
 pub struct Connection<T> {
     shared: Arc<Shared<T>>,

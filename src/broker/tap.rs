@@ -32,6 +32,16 @@ impl<T: Send + Sync + 'static> Broker<T> {
     /// `mandatory` outcome or count, and never holds a publisher up. It keeps the newest 10,000
     /// messages; its [`stats`](Consumer::stats) count those that it has missed.
     ///
+    /// ```
+    /// use leveret::{Broker, Message};
+    ///
+    /// let broker = Broker::new();
+    /// let mut tap = broker.tap("amq.direct", "#")?;
+    /// assert_eq!(broker.publish("amq.direct", Message::new("stray", ()))?.queue_count(), 0);
+    /// assert_eq!(tap.recv()?.key(), "stray");
+    /// # Ok::<(), leveret::Error>(())
+    /// ```
+    ///
     /// # Errors
     /// [`NotFound`](crate::ErrorKind::NotFound) if the exchange is undeclared.
     pub fn tap(&self, exchange: &str, pattern: &str) -> Result<Consumer<T>> {

@@ -47,6 +47,21 @@ impl fmt::Display for DeathReason {
 /// One entry of `x-death`: all of a message's deaths in one queue for one reason.
 ///
 /// Apart from the count, it describes the first of them.
+///
+/// ```
+/// use leveret::{Broker, DeathReason, Message, Queue};
+///
+/// let broker = Broker::new();
+/// broker.declare_queue(Queue::new("failed"))?;
+/// broker.declare_queue(Queue::new("jobs").dead_letter_queue("failed"))?;
+/// broker.publish("", Message::new("jobs", ()))?;
+/// broker.consume("jobs")?.recv()?.reject()?;
+///
+/// let letter = broker.consume("failed")?.recv()?;
+/// let death = letter.first_death().unwrap();
+/// assert_eq!((death.queue(), death.reason(), death.count()), ("jobs", DeathReason::Rejected, 1));
+/// # Ok::<(), leveret::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Death<'a> {
     fields: &'a Headers,

@@ -17,6 +17,18 @@ pub(super) struct Incoming {
 impl Topology {
     /// Adds a binding. Returns whether it is new; repeating one changes nothing.
     ///
+    /// ```
+    /// use leveret::{Binding, Queue, Topology};
+    ///
+    /// let mut topology = Topology::new();
+    /// topology.declare_queue(Queue::new("audit"))?;
+    /// let binding = Binding::new("amq.topic", "audit").key("order.#");
+    /// assert!(topology.bind(binding.clone())?);
+    /// assert!(!topology.bind(binding.clone())?);
+    /// assert!(topology.unbind(&binding)?); // once is enough
+    /// # Ok::<(), leveret::Error>(())
+    /// ```
+    ///
     /// # Errors
     /// - [`NotFound`](crate::ErrorKind::NotFound) if either end is undeclared.
     /// - [`AccessRefused`](crate::ErrorKind::AccessRefused) if either end is the default exchange.

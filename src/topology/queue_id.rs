@@ -9,6 +9,18 @@ use crate::error::Result;
 ///
 /// It means something only in the topology that issued it, and in clones made afterwards. Once its
 /// queue is deleted it is stale for good: it never stands for a newer queue, even of the same name.
+///
+/// ```
+/// use leveret::{Queue, Topology};
+///
+/// let mut topology = Topology::new();
+/// let old = topology.declare_queue(Queue::new("jobs"))?;
+/// topology.delete_queue("jobs")?;
+/// let new = topology.declare_queue(Queue::new("jobs"))?;
+/// assert_eq!(old.index(), new.index());
+/// assert!(topology.queue(old).is_err());
+/// # Ok::<(), leveret::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct QueueId {
     pub(super) index: u32,

@@ -25,6 +25,22 @@ use crate::queue::{ConsumerId, Effects, Time};
 /// is gone, and with [`ErrorKind::Closed`] if its channel or the broker has closed.
 ///
 /// With the `futures` feature it is a `Stream` of deliveries.
+///
+/// ```
+/// use leveret::{Broker, ErrorKind, Message, Queue};
+///
+/// let broker = Broker::new();
+/// broker.declare_queue(Queue::new("jobs"))?;
+/// let mut worker = broker.consume("jobs")?;
+/// assert!(worker.try_recv()?.is_none());
+///
+/// broker.publish("", Message::new("jobs", "resize"))?;
+/// worker.recv()?.ack()?;
+///
+/// broker.delete_queue("jobs")?;
+/// assert_eq!(worker.recv().unwrap_err().kind(), ErrorKind::QueueDeleted);
+/// # Ok::<(), leveret::Error>(())
+/// ```
 #[must_use = "a consumer is cancelled when it is dropped"]
 pub struct Consumer<T> {
     link: Arc<Link<T>>,

@@ -19,6 +19,21 @@ use crate::queue::{Disposition, Tag};
 /// Settling fails with [`ErrorKind::Closed`] once its channel or the broker has closed, and with
 /// [`ErrorKind::TimedOut`] after an [ack timeout](crate::ConsumerOptions::ack_timeout). If its queue
 /// has been deleted, settling succeeds and does nothing.
+///
+/// ```
+/// use leveret::{Broker, Message, Queue};
+///
+/// let broker = Broker::new();
+/// broker.declare_queue(Queue::new("jobs"))?;
+/// broker.publish("", Message::new("jobs", "resize"))?;
+/// let mut worker = broker.consume("jobs")?;
+///
+/// drop(worker.recv()?); // as a handler that panics would
+/// let again = worker.recv()?;
+/// assert_eq!((*again.body(), again.is_redelivered()), ("resize", true));
+/// again.ack()?;
+/// # Ok::<(), leveret::Error>(())
+/// ```
 pub struct Delivery<T> {
     // First, so that the message is requeued before a body's own `Drop` can run.
     claim: Claim<T>,

@@ -49,6 +49,19 @@ impl<T: Send + Sync + 'static> Client<T> {
     /// The messages wait in a private queue without a limit. For a limit, declare a queue yourself;
     /// for more keys, bind the consumer's [`queue`](Consumer::queue) again.
     ///
+    /// ```
+    /// use leveret::{Broker, Message};
+    ///
+    /// let broker = Broker::new();
+    /// let mut watch = broker.subscribe("amq.topic", "order.#")?;
+    /// broker.publish("amq.topic", Message::new("order.paid", 17))?;
+    /// assert_eq!(*watch.recv()?.body(), 17);
+    ///
+    /// drop(watch);
+    /// assert!(broker.route("amq.topic", "order.paid")?.is_empty());
+    /// # Ok::<(), leveret::Error>(())
+    /// ```
+    ///
     /// # Errors
     /// As [`bind`](Self::bind).
     pub fn subscribe(&self, exchange: &str, key: &str) -> Result<Consumer<T>> {

@@ -6,6 +6,19 @@ use crate::queue::Terms;
 
 /// How a consumer is served. By default it takes a message only when it asks for one, so that queue
 /// limits and back-pressure hold, and acks by hand.
+///
+/// ```
+/// use leveret::{Broker, ConsumerOptions, Message, Queue};
+///
+/// let broker = Broker::new();
+/// broker.declare_queue(Queue::new("jobs"))?;
+/// let _worker = broker.consume_with("jobs", ConsumerOptions::new().prefetch(2))?;
+/// broker.publisher("")?.publish_batch((0..3).map(|job| Message::new("jobs", job)))?;
+///
+/// let stats = broker.queue_stats("jobs")?;
+/// assert_eq!((stats.unacked(), stats.ready()), (2, 1)); // two are assigned before it asks
+/// # Ok::<(), leveret::Error>(())
+/// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[must_use = "options do nothing until they are passed to `consume_with`"]
 pub struct ConsumerOptions(pub(super) Terms);

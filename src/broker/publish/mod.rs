@@ -36,6 +36,18 @@ impl<T: Send + Sync + 'static> Client<T> {
     /// On a broker with a store, it also blocks until a [persistent](crate::Message::persistent)
     /// message is on disk.
     ///
+    /// ```
+    /// use leveret::{Broker, DiscardReason, Message, Queue};
+    ///
+    /// let broker = Broker::new();
+    /// broker.declare_queue(Queue::new("jobs"))?;
+    /// assert_eq!(broker.publish("", Message::new("jobs", 1))?.queue_count(), 1);
+    ///
+    /// assert_eq!(broker.publish("", Message::new("josb", 2))?.queue_count(), 0);
+    /// assert_eq!(broker.discards().get(DiscardReason::Unroutable), 1);
+    /// # Ok::<(), leveret::Error>(())
+    /// ```
+    ///
     /// # Errors
     /// The error hands the message back, and says how many queues took it all the same.
     /// - [`ErrorKind::Overflow`] if a `reject-publish` queue is full, or the message could never fit

@@ -18,6 +18,20 @@ impl Published {
 }
 
 /// A publish that failed, with its message. It converts into [`Error`], so `?` works.
+///
+/// ```
+/// use leveret::{Broker, ErrorKind, Message, Overflow, Queue};
+///
+/// let broker = Broker::new();
+/// broker.declare_queue(Queue::new("jobs").max_length(1).overflow(Overflow::Wait))?;
+/// broker.publish("", Message::new("jobs", 1))?;
+///
+/// let full = broker.try_publish("", Message::new("jobs", 2)).unwrap_err();
+/// assert_eq!((full.kind(), full.queue_count()), (ErrorKind::WouldBlock, 0));
+/// broker.get_acked("jobs")?;
+/// broker.try_publish("", full.into_message())?;
+/// # Ok::<(), leveret::Error>(())
+/// ```
 pub struct PublishError<T>(Box<Failure<T>>);
 
 struct Failure<T> {

@@ -21,6 +21,17 @@ impl Topology {
     ///
     /// This allocates its working memory; to route many messages, keep a [`Router`].
     ///
+    /// ```
+    /// use leveret::{Binding, Queue, Topology};
+    ///
+    /// let mut topology = Topology::new();
+    /// let audit = topology.declare_queue(Queue::new("audit"))?;
+    /// topology.bind(Binding::new("amq.topic", "audit").key("order.#"))?;
+    /// topology.bind(Binding::new("amq.topic", "audit").key("*.paid"))?;
+    /// assert!(topology.route("amq.topic", "order.paid")?.iter().eq([audit])); // one copy
+    /// # Ok::<(), leveret::Error>(())
+    /// ```
+    ///
     /// # Errors
     /// - [`NotFound`](crate::ErrorKind::NotFound) if the exchange is undeclared.
     /// - [`AccessRefused`](crate::ErrorKind::AccessRefused) if it is internal.

@@ -9,6 +9,19 @@ use crate::topology::QueueId;
 ///
 /// The order is deterministic, but may change between releases; `==` ignores it.
 /// [`Topology::queue_names`](crate::Topology::queue_names) gives the names.
+///
+/// ```
+/// use leveret::{Queue, Topology};
+///
+/// let mut topology = Topology::new();
+/// topology.declare_queue(Queue::new("jobs"))?;
+/// let mut mailboxes = [Vec::new()]; // by index
+/// for queue in topology.route("", "jobs")? {
+///     mailboxes[queue.index()].push("resize");
+/// }
+/// assert_eq!(mailboxes, [["resize"]]);
+/// # Ok::<(), leveret::Error>(())
+/// ```
 #[derive(Clone, Default)]
 pub struct Routes {
     pub(super) queues: SmallVec<[QueueId; 4]>,
