@@ -1,6 +1,6 @@
 //! Bodies that do not encode, or no longer decode.
 
-use leveret::{Broker, Codec, CodecError, ErrorKind, Queue};
+use leveret::{Broker, Codec, CodecError, ErrorKind, Message, Queue};
 
 use super::support::{Bus, NOTHING, Place, assert_fails, persistent, ready};
 
@@ -39,7 +39,7 @@ fn a_body_that_does_not_encode_is_handed_back_and_enters_no_queue() {
     let batch = ["1", "two", "3"].map(|body| persistent("q", body));
     let refused = broker.publisher("").unwrap().publish_batch(batch).unwrap_err();
     assert_eq!(Vec::from_iter(refused.into_messages().map(|it| it.body().clone())), ["two", "3"]);
-    broker.publish("", leveret::Message::new("q", "never encoded".to_owned())).unwrap();
+    broker.publish("", Message::new("q", "never encoded".to_owned())).unwrap();
     broker.close();
     assert_eq!(ready(&place.open().unwrap(), "q"), ["1"]);
 }
@@ -108,4 +108,33 @@ fn json_bodies_come_back_unless_their_type_has_changed() {
         ready(&Broker::<(u32, f64)>::open(&place.path, JsonCodec).unwrap(), "q"),
         [(7, 0.1)]
     );
+}
+
+/// A body is its own length in bytes. Zeros that nothing reads take no memory.
+struct Zeros;
+
+impl Codec<usize> for Zeros {
+    fn encode(&self, length: &usize) -> Result<Vec<u8>, CodecError> {
+        Ok(vec![0; *length])
+    }
+
+    fn decode(&self, bytes: &[u8]) -> Result<usize, CodecError> {
+        Ok(bytes.len())
+    }
+}
+
+#[test]
+fn a_message_too_large_to_store_is_refused_and_the_store_goes_on() {
+    const LIMIT: usize = 512 << 20;
+    let folder = tempfile::tempdir().unwrap();
+    let broker = Broker::open(folder.path().join("bus"), Zeros).unwrap();
+    broker.declare_queue(Queue::new("q")).unwrap();
+    for large in [Message::new("q", LIMIT + 1), Message::new("q", LIMIT).with_header("a", 1)] {
+        let refused = broker.publish("", large.persistent()).unwrap_err();
+        assert_eq!((refused.kind(), refused.queue_count()), (ErrorKind::LimitExceeded, 0));
+    }
+    // The size is checked whatever the routes, so this shows the limit without writing that much.
+    broker.publish("", Message::new("nowhere", LIMIT).persistent()).unwrap();
+    broker.publish("", Message::new("q", 1).persistent()).unwrap();
+    assert_eq!(broker.queue_stats("q").unwrap().ready(), 1);
 }
