@@ -1,13 +1,16 @@
 //! A tokio service that bills orders: typed events, retries, a store and a graceful shutdown.
 
+use std::io::{self, Cursor, Read, Write};
 use std::path::Path;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use futures_lite::StreamExt;
 use leveret::bridge::{Bridge, BridgeState, Inbound, Outbound};
 use leveret::{
-    Binding, Broker, Consumer, ConsumerOptions, DeathReason, DiscardReason, ErrorKind, Exchange,
-    JsonCodec, ManualClock, Message, Overflow, Queue, Retry, Topology,
+    Binding, Broker, Codec, CodecError, Consumer, ConsumerOptions, DeathReason, DiscardReason,
+    ErrorKind, Exchange, JsonCodec, ManualClock, Message, Overflow, Permissions, Queue, RawCodec,
+    Retry, Storage, Topology,
 };
 use serde::{Deserialize, Serialize};
 use tokio::time::timeout;
@@ -178,5 +181,92 @@ fn the_topology_can_be_rehearsed_in_memory_without_sleeping() -> Outcome {
     assert_eq!((again.body().id, again.rejections()), (1, 1));
     again.ack()?;
     assert_eq!(broker.drain_timeout(PATIENCE)?.messages_left(), 0);
+    Ok(())
+}
+
+/// The body of an older version of the service: the id alone.
+struct IdOnly;
+
+impl Codec<Order> for IdOnly {
+    fn encode(&self, order: &Order) -> Result<Vec<u8>, CodecError> {
+        Ok(order.id.to_be_bytes().into())
+    }
+
+    fn decode(&self, bytes: &[u8]) -> Result<Order, CodecError> {
+        Ok(Order { id: u32::from_be_bytes(bytes.try_into()?), declines: 0 })
+    }
+}
+
+/// Clones share the bytes, which so outlive a broker.
+#[derive(Clone, Default)]
+struct Disk(Arc<Mutex<Cursor<Vec<u8>>>>);
+
+impl Storage for Disk {
+    fn size(&mut self) -> io::Result<u64> {
+        Ok(self.0.lock().unwrap().get_ref().len() as u64)
+    }
+
+    fn set_size(&mut self, size: u64) -> io::Result<()> {
+        self.0.lock().unwrap().get_mut().resize(size as usize, 0);
+        Ok(())
+    }
+
+    fn read(&mut self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
+        let mut bytes = self.0.lock().unwrap();
+        bytes.set_position(offset);
+        bytes.read_exact(buffer)
+    }
+
+    fn write(&mut self, offset: u64, new: &[u8]) -> io::Result<()> {
+        let mut bytes = self.0.lock().unwrap();
+        bytes.set_position(offset);
+        bytes.write_all(new)
+    }
+
+    fn sync(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+#[test]
+fn an_upgrade_converts_the_orders_that_the_old_version_stored() -> Outcome {
+    let disk = Disk::default();
+    let old = Broker::builder().topology(topology()?).open_on(disk.clone(), IdOnly)?;
+    old.publish("orders", placed(7, 0))?;
+    old.close();
+
+    let new = Broker::<Order>::builder().open_on(disk.clone(), JsonCodec)?;
+    for stored in new.recovery().ok_or("no store")?.undecodable() {
+        assert_eq!(stored.error().kind(), ErrorKind::Codec);
+        let order = IdOnly.decode(stored.message().body())?;
+        new.publish("orders", Message::new(stored.message().key(), order).persistent())?;
+    }
+    new.discard_undecodable()?;
+    new.close();
+
+    let inspector = Broker::<String>::builder().open_on(disk, RawCodec)?;
+    let order = inspector.get_acked("billing")?.ok_or("no order")?;
+    assert_eq!(order.body(), r#"{"id":7,"declines":0}"#);
+    assert_eq!(inspector.purge_queue("billing")?, 0);
+    Ok(())
+}
+
+#[test]
+fn a_plugin_may_place_orders_and_do_nothing_else() -> Outcome {
+    let broker = Broker::with_topology(topology()?)?;
+    let shop = Permissions::new("shop", "/").write("^orders$")?.topic("orders", "placed$", "")?;
+    let connection = broker.connect_as(shop)?;
+    let plugin = connection.channel();
+    plugin.publish_timeout("orders", placed(1, 0), PATIENCE)?;
+    let forged = plugin.publish("orders", placed(2, 0).with_key("order.paid")).unwrap_err();
+    assert_eq!(forged.kind(), ErrorKind::AccessRefused);
+    assert_eq!(plugin.consume("billing").unwrap_err().kind(), ErrorKind::AccessRefused);
+
+    assert_eq!(broker.explain("orders", "order.placed")?.queues(), ["billing"]);
+    assert_eq!(broker.consume("billing")?.recv()?.ack_into_message()?.body().id, 1);
+    assert!(broker.drain()?.is_caught_up());
+
+    let error = Bridge::builder("no url").start(&broker, JsonCodec).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::PreconditionFailed);
     Ok(())
 }
