@@ -18,7 +18,7 @@ mod search;
 mod verdict;
 
 pub use diff::{Change, ChangeCause, Direction, RoutingDiff};
-pub use lint::{Finding, LintReport, Severity};
+pub use lint::{Finding, LintReport, Severity, Subject};
 pub use pattern::{Pattern, PatternAnswer};
 pub use proof::KeySet;
 pub use verdict::{Counterexample, Example, Unknown, UnknownReason, Verdict};

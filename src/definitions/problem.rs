@@ -83,10 +83,31 @@ pub enum ProblemKind {
     Ignored,
     /// A definitions file has no way to say this. The text says what was written in its place.
     Inexpressible,
+    /// The file has fields, but no section and no RabbitMQ version, so it is probably some other
+    /// JSON file. RabbitMQ accepts it and imports nothing.
+    NotDefinitions,
+}
+
+impl ProblemKind {
+    /// A stable name for the kind, such as `dangling-binding`.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::InvalidObject => "invalid-object",
+            Self::InvalidValue => "invalid-value",
+            Self::DanglingBinding => "dangling-binding",
+            Self::UnlistedVhost => "unlisted-vhost",
+            Self::UnlistedUser => "unlisted-user",
+            Self::SingleVhost => "single-vhost",
+            Self::PluginExchange => "plugin-exchange",
+            Self::Ignored => "ignored",
+            Self::Inexpressible => "inexpressible",
+            Self::NotDefinitions => "not-definitions",
+        }
+    }
 }
 
 impl Problem {
-    /// Where in the file, such as `queues[3].arguments.x-message-ttl`.
+    /// Where in the file, such as `queues[3].arguments.x-message-ttl`. Empty for the whole file.
     pub fn path(&self) -> &str {
         &self.path
     }
@@ -108,13 +129,19 @@ impl Problem {
 
     /// Whether RabbitMQ 4.2.5, without plugins, stops importing here.
     pub fn is_refused(&self) -> bool {
-        !matches!(self.kind, ProblemKind::Ignored | ProblemKind::Inexpressible)
+        !matches!(
+            self.kind,
+            ProblemKind::Ignored | ProblemKind::Inexpressible | ProblemKind::NotDefinitions
+        )
     }
 }
 
 impl fmt::Display for Problem {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", self.path, self.text)
+        match self.path.as_str() {
+            "" => f.write_str(&self.text),
+            path => write!(f, "{path}: {}", self.text),
+        }
     }
 }
 

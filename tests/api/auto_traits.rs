@@ -76,6 +76,7 @@ fn analysis() {
         PatternAnswer,
         RoutingDiff<'_>,
         Severity,
+        Subject,
         Unknown,
         UnknownReason,
         Verdict,

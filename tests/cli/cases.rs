@@ -1,4 +1,4 @@
-use serde_json::json;
+use serde_json::{Value as Json, json};
 
 use crate::support::{ORDERS, PLUGIN, PROBES, Run, fanouts, file, leveret, piped};
 
@@ -39,20 +39,52 @@ fn a_missing_exchange_fails_only_its_case() {
 }
 
 #[test]
-fn a_plugin_exchange_never_passes() {
-    let case = r#"{"exchange": "shards", "routing_key": "", "queues": []}"#;
-    piped(case, &["test", &file("plugin.json", PLUGIN), "-"])
-        .mentions(2, "not implemented")
-        .mentions(2, "0 passed, 1 failed");
+fn a_plugin_exchange_never_passes_and_a_certain_failure_wins() {
+    let plugin = file("plugin.json", PLUGIN);
+    let case = |queues: &[&str]| {
+        json!({"exchange": "amq.fanout", "routing_key": "", "queues": queues}).to_string()
+    };
+    let test = |cases: String| piped(cases, &["test", &plugin, "-"]);
+    test(case(&["seen"])).mentions(3, "not implemented").mentions(3, "0 failed, 1 undecided");
+    test(format!("{}\n{FAILS}", case(&["seen"]))).mentions(1, "0 passed, 1 failed, 1 undecided");
+    test(case(&[])).mentions(1, "0 passed, 1 failed\n");
+    test(case(&["seen", "absent"])).mentions(1, "0 passed, 1 failed\n");
+
+    let cases = [case(&["seen"]), case(&[])].join("\n");
+    let json = piped(cases, &["test", &plugin, "-", "--json"]).answers(1);
+    assert_eq!([&json["passed"], &json["failed"], &json["undecided"]], [0, 1, 1]);
+    let [open, certain] = [0, 1].map(|index| &json["failures"][index]);
+    assert_eq!([&open["verdict"], &open["unknown"]["reason"]], ["unknown", "plugin-exchange"]);
+    assert_eq!(certain["verdict"], "fails");
+    assert_eq!([&open["reached"], &certain["reached"], &certain["unknown"]], [&Json::Null; 3]);
+}
+
+/// A case that expects `amq.fanout` to lead to this queue alone.
+fn fans_out(vhost: Option<&str>, queue: &str) -> String {
+    json!({"vhost": vhost, "exchange": "amq.fanout", "routing_key": "", "queues": [queue]})
+        .to_string()
 }
 
 #[test]
-fn a_named_vhost_overrides_that_of_a_case() {
-    let hosts = file("hosts.json", &fanouts(&[("/", "root"), ("a", "in-a")]));
-    let case = r#"{"vhost": "a", "exchange": "amq.fanout", "routing_key": "", "queues": ["in-a"]}"#;
-    piped(case, &["test", &hosts, "-"]).prints(0, "1 passed, 0 failed\n");
-    piped(case, &["test", &hosts, "-", "--vhost", "/"]).mentions(1, r#"reached  ["root"]"#);
-    piped(case, &["test", &hosts, "-", "--vhost", "b"]).fails("no virtual host");
+fn a_named_vhost_is_for_the_cases_that_name_none() {
+    let hosts = file("hosts.json", &fanouts(&[("a", "in-a"), ("b", "in-b")]));
+    let test = |case, options: &[&str]| piped(case, &[&["test", &hosts, "-"], options].concat());
+    let cases = [fans_out(Some("a"), "in-a"), fans_out(None, "in-b")].join("\n");
+    test(cases.clone(), &["--vhost", "b"]).prints(0, "2 passed, 0 failed\n");
+    test(cases.clone(), &["--vhost", "c"]).fails("no virtual host");
+    test(cases, &[]).fails("choose one with --vhost");
+    test(fans_out(Some("a"), "in-a"), &[]).prints(0, "1 passed, 0 failed\n");
+    test(fans_out(Some("typo"), "in-a"), &["--vhost", "a"]).mentions(1, r#"host "typo""#);
+}
+
+#[test]
+fn a_single_vhost_export_is_the_named_host_and_no_other() {
+    let export = file("export.json", r#"{"queues": [{"name": "jobs"}]}"#);
+    for (vhost, status) in [(None, 0), (Some("shop"), 0), (Some("typo"), 1)] {
+        let case =
+            json!({"vhost": vhost, "exchange": "", "routing_key": "jobs", "queues": ["jobs"]});
+        piped(case.to_string(), &["test", &export, "-", "--vhost=shop"]).mentions(status, "passed");
+    }
 }
 
 #[test]
@@ -68,8 +100,11 @@ fn a_bad_line_gives_its_number() {
 }
 
 #[test]
-fn an_unknown_field_is_pointed_out() {
-    test(PASSES.replace('{', r#"{"header": {}, "#)).complains(r#"unknown field "header""#);
+fn any_other_field_than_a_comment_is_an_error() {
+    let with = |field| test(PASSES.replace('{', &format!("{{{field}, ")));
+    with(r#""header": {}"#).fails(r#"line 1: unknown field "header""#);
+    with(r#""vhsot": null"#).fails(r#"unknown field "vhsot""#);
+    with(r#""comment": "why""#).prints(0, "1 passed, 0 failed\n").is_quiet();
 }
 
 #[test]
@@ -92,7 +127,23 @@ fn cases_are_read_however_they_were_saved() {
 
 #[test]
 fn answers_in_json() {
-    let json = piped(format!("{PASSES}\n{FAILS}"), &["test", ORDERS, "-", "--json"]).json();
-    assert_eq!([&json["passed"], &json["failed"], &json["failures"][0]["line"]], [1, 1, 2]);
-    assert_eq!(json["failures"][0]["reached"], json!([]));
+    let gone = r#"{"exchange": "gone", "routing_key": "k", "headers": {"v": 2}, "queues": []}"#;
+    let cases = [PASSES, FAILS, gone].join("\n");
+    let json = piped(cases, &["test", ORDERS, "-", "--json"]).answers(1);
+    assert_eq!([&json["passed"], &json["failed"], &json["undecided"]], [1, 2, 0]);
+
+    let [misrouted, refused] = [0, 1].map(|index| json["failures"][index].clone());
+    let explanation = misrouted["explanation"].as_str().unwrap();
+    assert!(explanation.contains("nearest"));
+    assert_eq!(
+        misrouted,
+        json!({
+            "line": 2, "vhost": "/", "verdict": "fails", "expected": ["parked"], "reached": [],
+            "example": {"exchange": "failed", "routing_key": "prak", "headers": {}},
+            "explanation": explanation, "error": null, "unknown": null,
+        })
+    );
+    assert_eq!(refused["example"]["headers"], json!({"v": 2}));
+    assert!(refused["error"].as_str().unwrap().contains(r#"no exchange "gone""#));
+    assert_eq!([&refused["reached"], &refused["explanation"]], [&Json::Null; 2]);
 }

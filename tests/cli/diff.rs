@@ -1,5 +1,3 @@
-use serde_json::json;
-
 use crate::support::{ORDERS, PLUGIN, Run, fanouts, file, leveret, piped};
 
 /// Compares the example with a copy in which `billing` is bound on this key, not `order.paid.*`.
@@ -12,6 +10,12 @@ fn rebilled(key: &str, options: &[&str]) -> Run {
 fn equivalent_bindings_are_no_change() {
     let new = std::fs::read_to_string(ORDERS).unwrap().replace("order.#", "order.#.#");
     piped(new, &["diff", ORDERS, "-"]).prints(0, "routing is the same\n").is_quiet();
+}
+
+#[test]
+fn an_exchange_that_routes_nothing_is_no_change() {
+    let idle = file("diff-idle.json", r#"{"exchanges": [{"name": "idle", "type": "topic"}]}"#);
+    piped("{}", &["diff", &idle, "-"]).prints(0, "routing is the same\n");
 }
 
 #[test]
@@ -38,14 +42,14 @@ fn covers_every_vhost_of_either_file_unless_one_is_named() {
 }
 
 #[test]
-fn unknown_is_an_error_unless_something_changed() {
+fn unknown_has_its_own_status_unless_something_changed() {
     let old = file("diff-plugin.json", PLUGIN);
     let new = PLUGIN.replace(
         r#""bindings": ["#,
         r#""bindings": [{"source": "shards", "destination": "seen", "destination_type": "queue"},"#,
     );
-    piped(&new, &["diff", &old, "-"]).mentions(2, "it is unknown whether");
-    piped(&new, &["diff", &old, "-", "--within", "a"]).mentions(2, "it is unknown whether");
+    piped(&new, &["diff", &old, "-"]).mentions(3, "it is unknown whether");
+    piped(&new, &["diff", &old, "-", "--within", "a"]).mentions(3, "it is unknown whether");
     piped(new.replace("seen", "renamed"), &["diff", &old, "-"])
         .mentions(1, "it is unknown whether");
 }
@@ -60,8 +64,12 @@ fn answers_in_json() {
     let json = rebilled("order.paid.#", &["--json", "--within", "order.#"]).json();
     let host = &json["vhosts"][0];
     assert_eq!([&json["routing"], &host["vhost"]], ["within", "/"]);
-    assert_eq!(host["within"], json!({"verdict": "holds"}));
+    assert_eq!(host["within"]["verdict"], "holds");
     let change = &host["changes"][0];
     assert_eq!([&change["destination"], &change["direction"]], ["billing", "gained"]);
     assert_eq!(change["cause"]["binding"]["routing_key"], "order.paid.#");
+    assert_eq!(change["cause"]["kind"], "binding-added");
+
+    let json = rebilled("order.paid.eu", &["--json"]).answers(1);
+    assert_eq!(json["vhosts"][0]["changes"][0]["cause"]["kind"], "binding-removed");
 }

@@ -28,7 +28,7 @@ fn covers_every_vhost_unless_one_is_named() {
 }
 
 #[test]
-fn a_finding_can_be_allowed_everywhere_or_for_one_object() {
+fn a_finding_can_be_allowed_everywhere_or_for_one_subject() {
     let allowing = |what| lint("order*", "audit", &["--allow", what]);
     allowing("partial-wildcard").mentions(0, "0 warnings");
     allowing("partial-wildcard=audit").mentions(0, "0 warnings");
@@ -61,4 +61,41 @@ fn answers_in_json() {
     assert_eq!(json["vhosts"][0], json!({"vhost": "/", "findings": []}));
     let finding = &json["vhosts"][1]["findings"][0];
     assert_eq!([&finding["name"], &finding["severity"]], ["partial-wildcard", "warning"]);
+    let binding = json!({
+        "source": "amq.topic", "destination": "audit", "destination_type": "queue",
+        "routing_key": "order*", "arguments": {},
+    });
+    assert_eq!(finding["subject"], json!({"kind": "binding", "binding": binding}));
+    assert_eq!(json["problems"], json!([]));
+}
+
+#[test]
+fn a_subject_in_json_has_its_kind_and_name() {
+    let policy = |name| json!({"name": name, "pattern": "jobs", "definition": {"max-length": 1}});
+    let file = json!({
+        "exchanges": [{"name": "in", "type": "topic", "arguments": {"alternate-exchange": "a"}}],
+        "queues": [{"name": "jobs", "arguments": {"x-dead-letter-exchange": "b"}}],
+        "policies": [policy("p"), policy("q")],
+    });
+    let json = piped(file.to_string(), &["lint", "-", "--json"]).answers(1);
+    let findings = json["vhosts"][0]["findings"].as_array().unwrap();
+    let expected = [("exchange", "in"), ("queue", "jobs"), ("policy", "q")];
+    assert_eq!(
+        Vec::from_iter(findings.iter().map(|finding| finding["subject"].clone())),
+        expected.map(|(kind, name)| json!({"kind": kind, "name": name}))
+    );
+}
+
+#[test]
+fn the_files_problems_are_in_the_json() {
+    let file = r#"{"queues": [{"name": "jobs", "arguments": {"x-message-ttl": "5"}}]}"#;
+    let json = piped(file, &["lint", "-", "--json"]).answers(0);
+    let message = json["problems"][0]["message"].as_str().unwrap();
+    assert_eq!(
+        json["problems"],
+        json!([{
+            "kind": "invalid-value", "path": "queues[0].arguments.x-message-ttl", "vhost": "/",
+            "refused": true, "message": message,
+        }])
+    );
 }

@@ -2,7 +2,7 @@ use std::io::{self, Read};
 
 use leveret::definitions::Definitions;
 
-use crate::support::{ORDERS, command, fanouts, leveret, piped};
+use crate::support::{ORDERS, PROBES, command, fanouts, leveret, piped};
 
 const ROUTE: [&str; 4] = ["route", "-", "amq.fanout", ""];
 
@@ -34,6 +34,32 @@ fn problems_are_warnings_unless_strict() {
     piped(file, &["route", "-", "", "jobs"]).prints(0, "jobs\n").complains(path);
     piped(file, &["route", "-", "", "jobs", "--strict"]).fails("would refuse").complains(path);
     leveret(&["route", ORDERS, "", "audit", "--strict"]).prints(0, "audit\n").is_quiet();
+}
+
+#[test]
+fn some_other_json_file_is_an_error_but_an_empty_one_is_not() {
+    for arguments in [
+        &["lint", "-"][..],
+        &["lint", "-", "--strict"],
+        &["diff", ORDERS, "-"],
+        &["diff", "-", ORDERS],
+        &["test", "-", PROBES],
+        &["prove", "-", "amq.topic", "#", "--routable"],
+        &["graph", "-"],
+        &ROUTE,
+    ] {
+        piped(r#"{"name": "pkg"}"#, arguments).fails("input: this is not a definitions file");
+    }
+    piped("{}", &["lint", "-", "--strict"]).prints(0, "0 warnings, 0 hints\n").is_quiet();
+}
+
+#[test]
+fn json_names_the_vhost_that_was_chosen() {
+    for arguments in [&ROUTE[..], &["prove", "-", "amq.fanout", "#", "--routable"], &["graph", "-"]]
+    {
+        let run = piped(fanouts(&[("a", "in-a")]), &[arguments, &["--json"]].concat());
+        assert_eq!(run.answers(0)["vhost"], "a");
+    }
 }
 
 #[test]

@@ -11,7 +11,7 @@ fn each_claim_can_hold_and_fail() {
     for (claim, holds_for, fails_for) in [
         (&["--reaches", "audit"][..], "order.#", "#"),
         (&["--never", "billing"], "order.*", "order.#"),
-        (&["--only", "audit", "billing"], "order.#", "*.paid"),
+        (&["--only", "audit", "--only", "billing"], "order.#", "*.paid"),
         (&["--routable"], "order.#", "document.*"),
     ] {
         prove(holds_for, claim).prints(0, "holds for messages without headers\n").is_quiet();
@@ -36,12 +36,26 @@ fn headers_are_none_or_fixed_or_any() {
 }
 
 #[test]
-fn unknown_is_an_error() {
-    prove("#", &["--never", "audt"]).fails(r#"did you mean "audit""#);
+fn a_claim_may_come_first() {
+    leveret(&["prove", "--only", "audit", ORDERS, "orders", "order.*"]).mentions(0, "holds");
+}
+
+#[test]
+fn a_missing_queue_is_an_error() {
+    for claim in ["--reaches", "--never", "--only"] {
+        prove("#", &[claim, "audt"]).fails(r#"did you mean "audit""#);
+        prove("#", &[claim, "audt", "--json"]).fails(r#"did you mean "audit""#);
+    }
+}
+
+#[test]
+fn unknown_has_its_own_status() {
     let behind_plugin = PLUGIN
         .replace(r#""amq.fanout", "destination": "seen""#, r#""shards", "destination": "seen""#);
-    piped(behind_plugin, &["prove", "-", "amq.fanout", "#", "--routable"])
-        .fails("it is unknown whether");
+    let arguments = ["prove", "-", "amq.fanout", "#", "--routable"];
+    piped(&behind_plugin, &arguments).mentions(3, "it is unknown whether");
+    let json = piped(&behind_plugin, &[&arguments[..], &["--json"]].concat()).answers(3);
+    assert_eq!([&json["verdict"], &json["unknown"]["reason"]], ["unknown", "plugin-exchange"]);
 }
 
 #[test]
@@ -53,7 +67,13 @@ fn looks_at_the_named_vhost() {
 
 #[test]
 fn answers_in_json() {
-    assert_eq!(prove("order.#", &["--routable", "--json"]).json(), json!({"verdict": "holds"}));
+    assert_eq!(
+        prove("order.#", &["--routable", "--json"]).json(),
+        json!({
+            "vhost": "/", "verdict": "holds",
+            "example": null, "reached": null, "explanation": null, "unknown": null,
+        })
+    );
 
     let fails = prove("document.a", &["--never", "invoices", "--any-headers", "--json"]).json();
     let headers = json!({"format": "pdf", "version": 2});
@@ -62,10 +82,4 @@ fn answers_in_json() {
         json!({"exchange": "orders", "routing_key": "document.a", "headers": headers})
     );
     assert_eq!((&fails["verdict"], &fails["reached"]), (&json!("fails"), &json!(["invoices"])));
-
-    let unknown = prove("#", &["--never", "audt", "--json"]);
-    assert_eq!(
-        (unknown.status, &unknown.json()["unknown"]["reason"]),
-        (2, &json!("no-such-queue"))
-    );
 }

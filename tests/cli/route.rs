@@ -44,19 +44,24 @@ fn a_bad_header_is_an_error() {
 }
 
 #[test]
-fn a_plugin_exchange_is_an_error_with_the_explanation() {
+fn a_plugin_exchange_is_unknown_with_the_explanation() {
     for exchange in ["shards", "amq.fanout"] {
         let run = piped(PLUGIN, &["route", "-", exchange, "k"]);
-        run.fails(r#"exchange "shards": this type is not implemented"#);
+        run.prints(3, "").complains(r#"exchange "shards": this type is not implemented"#);
         assert!(!run.stderr.contains("no queue"));
+
+        let json = piped(PLUGIN, &["route", "-", exchange, "k", "--json"]).answers(3);
+        assert_eq!(json.get("reached"), Some(&json!(null)));
+        assert_eq!(json["unknown"]["reason"], "plugin-exchange");
     }
 }
 
 #[test]
 fn answers_in_json() {
     let run = leveret(&["route", ORDERS, "orders", "order.paid.eu", "--json"]);
-    assert_eq!(run.json(), json!({"queues": ["audit", "billing"]}));
-    let run = leveret(&["--json", "route", ORDERS, "failed", "prak", "--explain"]);
-    assert_eq!((run.status, &run.json()["queues"]), (1, &json!([])));
+    assert_eq!(run.answers(0)["reached"], json!(["audit", "billing"]));
+    assert_eq!(run.json().get("unknown"), Some(&json!(null)));
+    let run = leveret(&["--json", "route", ORDERS, "failed", "prak"]);
+    assert_eq!(run.answers(1)["reached"], json!([]));
     assert!(run.json()["explanation"].as_str().unwrap().contains("nearest"));
 }

@@ -49,6 +49,13 @@ impl Run {
         self.prints(2, "").complains(part)
     }
 
+    /// Checks the status, and parses standard output.
+    #[track_caller]
+    pub(crate) fn answers(&self, status: i32) -> Json {
+        assert_eq!(self.status, status, "{self:#?}");
+        self.json()
+    }
+
     #[track_caller]
     pub(crate) fn is_quiet(&self) {
         assert_eq!(self.stderr, "");

@@ -19,7 +19,7 @@ fn control_characters_are_escaped() {
     piped(&file, &route).prints(0, "a\\u{1b}[2J\\u{9b}\\u{202e}\\tb\n");
 
     let json = piped(&file, &[&route[..], &["--json"]].concat());
-    assert_eq!(json.json()["queues"][0], name);
+    assert_eq!(json.json()["reached"][0], name);
     for run in [json, piped(&file, &["graph", "-", "--format=dot"]), leveret(&["graph", name])] {
         let printed = run.stdout + &run.stderr;
         assert!(!printed.contains(['\x1b', '\u{9b}', '\u{202e}', '\t']), "{printed:?}");

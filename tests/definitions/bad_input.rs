@@ -118,11 +118,3 @@ fn a_runaway_permission_denies_access() {
         assert!(error.to_string().contains("too many steps"));
     }
 }
-
-#[test]
-fn some_other_json_file_is_pointed_out() {
-    let definitions = leveret::definitions::Definitions::from_json(r#"{"name": "pkg"}"#).unwrap();
-    let [problem] = definitions.problems() else { panic!("{definitions:?}") };
-    assert!(problem.message().contains("none of the sections"), "{problem}");
-    assert!(!problem.is_refused());
-}

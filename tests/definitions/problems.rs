@@ -75,3 +75,21 @@ fn a_broken_file_is_not_quoted() {
         assert!(!Definitions::from_json(file).unwrap_err().to_string().contains("hush"));
     }
 }
+
+#[test]
+fn the_names_of_kinds_are_stable() {
+    for (kind, name) in [
+        (InvalidObject, "invalid-object"),
+        (InvalidValue, "invalid-value"),
+        (DanglingBinding, "dangling-binding"),
+        (UnlistedVhost, "unlisted-vhost"),
+        (UnlistedUser, "unlisted-user"),
+        (SingleVhost, "single-vhost"),
+        (PluginExchange, "plugin-exchange"),
+        (Ignored, "ignored"),
+        (Inexpressible, "inexpressible"),
+        (NotDefinitions, "not-definitions"),
+    ] {
+        assert_eq!(kind.as_str(), name);
+    }
+}

@@ -1,6 +1,6 @@
 //! Which sections a file has, and which virtual hosts its objects land in.
 
-use leveret::definitions::ProblemKind::{Ignored, InvalidObject, SingleVhost};
+use leveret::definitions::ProblemKind::{Ignored, InvalidObject, NotDefinitions, SingleVhost};
 use leveret::definitions::{Definitions, ReadOptions};
 use leveret::{ErrorKind, QueueKind};
 use serde_json::{Value as Json, json};
@@ -12,7 +12,18 @@ fn every_section_is_optional() {
     let empty = load(json!({}));
     assert_eq!(empty, Definitions::new());
     assert!(empty.vhost("/").is_ok());
+    assert_eq!(problems(&empty), []);
     assert_eq!(problems(&load(json!({"queues": [{"name": "q"}]}))), []);
+}
+
+#[test]
+fn some_other_json_file_is_pointed_out_though_rabbitmq_accepts_it() {
+    let strict = ReadOptions::new().strict();
+    let definitions = Definitions::from_json_with(r#"{"name": "pkg"}"#, &strict).unwrap();
+    assert_eq!(problems(&definitions), [(NotDefinitions, "")]);
+    let problem = &definitions.problems()[0];
+    assert!(problem.to_string().starts_with("this is not a definitions file"), "{problem}");
+    assert!(!problem.is_refused());
 }
 
 #[test]

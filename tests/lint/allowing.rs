@@ -34,7 +34,8 @@ fn allow_leaves_out_one_name_and_a_hint_is_clean() {
 
 #[test]
 fn allow_for_takes_either_end_of_a_binding() {
-    let left = |object| report().allow_for("wildcard-on-direct", object).unwrap().findings().len();
+    let left =
+        |subject| report().allow_for("wildcard-on-direct", subject).unwrap().findings().len();
     assert_eq!(["amq.direct", "q", "other", "amq.fanout"].map(left), [1, 2, 2, 3]);
 }
 

@@ -1,6 +1,7 @@
 //! Linting definitions files.
 
-use leveret::analysis::LintReport;
+use leveret::Binding;
+use leveret::analysis::{LintReport, Subject};
 use leveret::definitions::Definitions;
 use serde_json::json;
 
@@ -20,6 +21,14 @@ fn lint_bindings_to(queue: &str) -> LintReport {
 fn every_dangling_binding_is_reported() {
     assert_eq!(names(&lint_bindings_to("audti")), ["dangling-binding"; 2]);
     assert_eq!(lint_bindings_to("audit").findings(), []);
+}
+
+#[test]
+fn a_dangling_binding_has_its_arguments() {
+    let report = lint_bindings_to("audti");
+    let subjects = Vec::from_iter(report.findings().iter().map(|it| it.subject().clone()));
+    let binding = |region| Binding::new("amq.headers", "audti").argument("region", region);
+    assert_eq!(subjects, ["eu", "us"].map(binding).map(Subject::Binding));
 }
 
 #[test]

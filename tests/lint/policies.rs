@@ -1,5 +1,6 @@
 //! Findings about policies.
 
+use leveret::analysis::Subject;
 use leveret::{ApplyTo, Binding, Policy, Queue, Topology};
 
 use crate::support::{finds, finds_nothing, topology};
@@ -50,6 +51,6 @@ fn a_key_of_another_queue_type_costs_a_queue_the_whole_policy() {
 #[test]
 fn a_broad_policy_makes_the_dead_letter_queue_feed_itself() {
     let finding = finds("self-feeding-dead-letters", &under([dead_lettering("^work")]));
-    assert_eq!(finding.object(), r#"queue "work.dead""#);
+    assert_eq!(finding.subject(), &Subject::Queue("work.dead".into()));
     finds_nothing(&under([dead_lettering("^work$")]));
 }

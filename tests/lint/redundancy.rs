@@ -1,6 +1,7 @@
 //! Bindings that others make needless.
 
 use fastrand::Rng;
+use leveret::analysis::Subject;
 use leveret::{Binding, MatchMode};
 
 use crate::support::{bound, finds, finds_nothing, from};
@@ -11,7 +12,7 @@ const REDUNDANT: &str = "redundant-binding";
 fn a_wider_pattern_to_the_same_queue_covers_a_narrower() {
     let narrow = from("topic", "order.paid");
     let finding = finds(REDUNDANT, &bound([narrow.clone(), from("topic", "order.*")]));
-    assert_eq!(finding.object(), narrow.to_string());
+    assert_eq!(finding.subject(), &Subject::Binding(narrow.clone()));
     finds_nothing(&bound([narrow, Binding::new("amq.topic", "other").key("order.*")]));
     finds_nothing(&bound([from("topic", "*.paid"), from("topic", "order.*")]));
 }
@@ -20,7 +21,7 @@ fn a_wider_pattern_to_the_same_queue_covers_a_narrower() {
 fn several_patterns_can_cover_one_together() {
     let keys = |keys: &[&str]| bound(keys.iter().map(|key| from("topic", key)));
     let finding = finds(REDUNDANT, &keys(&["a.#", "*", "*.*.#"]));
-    assert_eq!(finding.object(), from("topic", "a.#").to_string());
+    assert_eq!(finding.subject(), &Subject::Binding(from("topic", "a.#")));
     finds_nothing(&keys(&["a.#", "*", "*.*.*.#"]));
 }
 
@@ -47,8 +48,8 @@ fn all_that_are_reported_can_be_removed_together() {
         let old = bound((0..20).map(|_| random_binding(rng)));
         let report = old.lint();
         let is_redundant = |binding: &Binding| {
-            let object = binding.to_string();
-            report.findings().iter().any(|it| it.name() == REDUNDANT && it.object() == object)
+            let subject = Subject::Binding(binding.clone());
+            report.findings().iter().any(|it| it.name() == REDUNDANT && *it.subject() == subject)
         };
         let new = bound(old.bindings().filter(|it| !is_redundant(it)));
         removed += old.bindings().count() - new.bindings().count();

@@ -18,7 +18,7 @@ impl Linter<'_> {
             _ => None,
         };
         if let Some(message) = lacking {
-            self.report(&rules::MISSING_ALTERNATE, Subject::Exchange(name), message);
+            self.report(&rules::MISSING_ALTERNATE, Subject::Exchange(name.into()), message);
         }
         if !matches!(exchange.kind(), ExchangeKind::Plugin(_)) {
             let bindings = Vec::from_iter(self.graph.outgoing(name));
@@ -31,11 +31,11 @@ impl Linter<'_> {
         if *kind == ExchangeKind::Headers {
             return self.headers_binding(binding);
         }
-        let subject = Subject::Binding(binding);
+        let subject = || Subject::Binding(binding.clone());
         if binding.arguments().get(MatchMode::ARGUMENT).is_some() {
             self.report(
                 &rules::IGNORED_X_MATCH,
-                subject,
+                subject(),
                 format!("a {kind} exchange does not look at headers"),
             );
         }
@@ -48,14 +48,14 @@ impl Linter<'_> {
             ExchangeKind::Direct if has_wildcard || binding.get_key().contains('*') => {
                 self.report(
                     &rules::WILDCARD_ON_DIRECT,
-                    subject,
+                    subject(),
                     "a direct exchange has no wildcards, so only this very key matches",
                 );
             }
             ExchangeKind::Fanout if has_wildcard => {
                 self.report(
                     &rules::WILDCARD_ON_FANOUT,
-                    subject,
+                    subject(),
                     "a fanout exchange ignores the key, so every message matches",
                 );
             }
@@ -63,14 +63,14 @@ impl Linter<'_> {
                 if let Some(word) = partial {
                     self.report(
                         &rules::PARTIAL_WILDCARD,
-                        subject,
+                        subject(),
                         format!("a wildcard is a whole word, so {word:?} matches only itself"),
                     );
                 }
                 if words.filter(|&word| word == "#").count() > 2 {
                     self.report(
                         &rules::TOO_MANY_HASHES,
-                        subject,
+                        subject(),
                         "RabbitMQ 4.2 is very slow with more than two #, and 4.3.5 refuses them",
                     );
                 }
@@ -80,7 +80,7 @@ impl Linter<'_> {
     }
 
     fn headers_binding(&mut self, binding: &Binding) {
-        let (subject, arguments) = (Subject::Binding(binding), binding.arguments());
+        let (subject, arguments) = (|| Subject::Binding(binding.clone()), binding.arguments());
         let mode = MatchMode::of(arguments).unwrap_or_default();
         let conditions = mode.conditions(arguments).count();
         let on_bcc = usize::from(arguments.get(BCC).is_some());
@@ -91,23 +91,23 @@ impl Linter<'_> {
         if mode.needs_all() && conditions == 0 && ignored > 0 {
             let message =
                 "arguments that start with x- are not conditions here, so every message matches";
-            self.report(&rules::IGNORED_X_CONDITION, subject, message);
+            self.report(&rules::IGNORED_X_CONDITION, subject(), message);
         } else if mode.needs_all() && conditions == 0 {
             self.report(
                 &rules::MATCHES_EVERYTHING,
-                subject,
+                subject(),
                 "it has no conditions, so every message matches",
             );
         } else if conditions == 0 {
             self.report(
                 &rules::MATCHES_NOTHING,
-                subject,
+                subject(),
                 "it needs any of its conditions and has none, so no message matches",
             );
         } else if on_bcc > 0 && (mode.needs_all() || conditions == 1) {
             self.report(
                 &rules::MATCHES_NOTHING,
-                subject,
+                subject(),
                 "BCC is removed before routing, so no message matches",
             );
         }

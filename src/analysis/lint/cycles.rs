@@ -30,7 +30,7 @@ impl Linter<'_> {
             if is_cleared || reported.contains(queue.name()) {
                 continue;
             }
-            let subject = Subject::Queue(queue.name());
+            let subject = Subject::Queue(queue.name().into());
             match self.budget.ask(|budget| find_cycle(topology, *start, inflows, budget)) {
                 Ok(Some(path)) => {
                     self.report(&rules::DEAD_LETTER_CYCLE, subject, describe(&path));

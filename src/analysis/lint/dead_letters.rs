@@ -23,7 +23,7 @@ impl Linter<'_> {
         let topology = self.graph.topology;
         let mut starts = Vec::new();
         for (id, queue) in topology.queues() {
-            let (name, subject) = (queue.name(), Subject::Queue(queue.name()));
+            let (name, subject) = (queue.name(), Subject::Queue(queue.name().into()));
             let Ok(settings) = topology.queue_settings(id) else { continue };
             let Some(exchange) = settings.dead_letter_exchange() else {
                 if let Some(reason) = unprompted_deaths(&settings).next() {
@@ -54,7 +54,7 @@ impl Linter<'_> {
     }
 
     fn unroutable(&mut self, id: QueueId, queue: &str, exchange: &str, inflows: &[Inflow]) {
-        let (topology, subject) = (self.graph.topology, Subject::Queue(queue));
+        let (topology, subject) = (self.graph.topology, Subject::Queue(queue.into()));
         let mut partial = None;
         let is_lost = |key: &&String| {
             let letter = die(topology, id, &Message::new(*key, ()), DeathReason::Rejected);
@@ -132,7 +132,7 @@ impl Linter<'_> {
             && inflows.iter().any(returns);
         if feeds_itself {
             let message = "a policy sends its dead letters back to it, so rejected ones go round and others are dropped";
-            self.report(&rules::SELF_FEEDING_DEAD_LETTERS, Subject::Queue(queue), message);
+            self.report(&rules::SELF_FEEDING_DEAD_LETTERS, Subject::Queue(queue.into()), message);
         }
         feeds_itself
     }

@@ -9,10 +9,12 @@ mod policies;
 mod redundancy;
 mod report;
 mod rules;
+mod subject;
 
 use std::collections::BTreeMap;
 
 pub use report::{Finding, LintReport, Severity};
+pub use subject::Subject;
 
 use self::rules::Rule;
 use super::search::{DEFAULT_STEPS, Graph, RunBudget};
@@ -20,16 +22,6 @@ use crate::topology::{Binding, Topology};
 
 /// Suggesting a name searches all the others, so only this many missing exchanges get a suggestion.
 const MOST_SUGGESTIONS: usize = 20;
-
-/// What a finding is about.
-#[derive(Clone, Copy)]
-enum Subject<'a> {
-    Exchange(&'a str),
-    Queue(&'a str),
-    Binding(&'a Binding),
-    #[cfg(feature = "policies")]
-    Policy(&'a str),
-}
 
 struct Linter<'a> {
     graph: &'a Graph<'a>,
@@ -57,7 +49,7 @@ impl Topology {
             findings: Vec::new(),
         };
         for (binding, cause) in dangling {
-            linter.report(&rules::DANGLING_BINDING, Subject::Binding(binding), cause);
+            linter.report(&rules::DANGLING_BINDING, Subject::Binding(binding.clone()), cause);
         }
         self.exchanges()
             .filter(|it| !it.name().is_empty())
@@ -67,8 +59,8 @@ impl Topology {
         linter.policies();
 
         let mut findings = linter.findings;
-        findings.sort_by(|a, b| a.order().cmp(&b.order()));
-        // Dangling bindings that read alike are still several: they differ in their arguments.
+        findings.sort_by_cached_key(Finding::order);
+        // Each dangling binding is an entry of the file to mend, even one that repeats another.
         findings.dedup_by(|a, b| a == b && *a.rule != rules::DANGLING_BINDING);
         LintReport { findings }
     }
@@ -87,15 +79,7 @@ impl Linter<'_> {
         self.graph.topology.require_exchange(name).err().map(|error| error.to_string())
     }
 
-    fn report(&mut self, rule: &'static Rule, subject: Subject<'_>, message: impl Into<String>) {
-        let (object, names) = match subject {
-            Subject::Exchange(name) => (format!("exchange {name:?}"), vec![name]),
-            Subject::Queue(name) => (format!("queue {name:?}"), vec![name]),
-            Subject::Binding(it) => (it.to_string(), vec![it.source(), it.destination().name()]),
-            #[cfg(feature = "policies")]
-            Subject::Policy(name) => (format!("policy {name:?}"), vec![name]),
-        };
-        let names = names.into_iter().map(String::from).collect();
-        self.findings.push(Finding { rule, object, names, message: message.into() });
+    fn report(&mut self, rule: &'static Rule, subject: Subject, message: impl Into<String>) {
+        self.findings.push(Finding { rule, subject, message: message.into() });
     }
 }

@@ -41,7 +41,7 @@ impl Linter<'_> {
                     other.name(),
                     first.get_priority()
                 );
-                self.report(&rules::POLICY_TIE, Subject::Policy(first.name()), message);
+                self.report(&rules::POLICY_TIE, Subject::Policy(first.name().into()), message);
             }
         }
     }
@@ -57,7 +57,7 @@ impl Linter<'_> {
                     weaker.name(),
                     lost.join(", ")
                 );
-                self.report(&rules::SHADOWED_POLICY, Subject::Queue(queue.name()), message);
+                self.report(&rules::SHADOWED_POLICY, Subject::Queue(queue.name().into()), message);
             }
         }
     }
@@ -77,7 +77,11 @@ impl Linter<'_> {
                     policy.name(),
                     lost.join(", ")
                 );
-                self.report(&rules::PASSED_OVER_POLICY, Subject::Queue(queue.name()), message);
+                self.report(
+                    &rules::PASSED_OVER_POLICY,
+                    Subject::Queue(queue.name().into()),
+                    message,
+                );
             }
         }
     }

@@ -64,7 +64,11 @@ impl Linter<'_> {
                 Ok(_) => {}
                 Err(Exhausted) => {
                     let message = "the search for redundant bindings ran out of its budget";
-                    self.report(&rules::INCOMPLETE, Subject::Exchange(binding.source()), message);
+                    self.report(
+                        &rules::INCOMPLETE,
+                        Subject::Exchange(binding.source().into()),
+                        message,
+                    );
                 }
             }
         }
@@ -75,7 +79,7 @@ impl Linter<'_> {
             Vec::from_iter(cover.iter().map(|other| other.tail().to_string())).join(" or ");
         self.report(
             &rules::REDUNDANT_BINDING,
-            Subject::Binding(binding),
+            Subject::Binding(binding.clone()),
             format!("all that it matches also goes {others}"),
         );
     }

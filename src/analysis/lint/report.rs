@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::Subject;
 use super::rules::{self, Rule};
 use crate::error::{Error, ErrorKind, Result};
 
@@ -29,9 +30,7 @@ pub struct LintReport {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Finding {
     pub(super) rule: &'static Rule,
-    pub(super) object: String,
-    /// The names that the finding can be allowed for.
-    pub(super) names: Vec<String>,
+    pub(super) subject: Subject,
     pub(super) message: String,
 }
 
@@ -69,13 +68,13 @@ impl LintReport {
         self.without(name, |_| true)
     }
 
-    /// Leaves out the findings of this name about one exchange, queue or policy, or about a binding
-    /// from or to it. An object that has no such finding, or does not exist, changes nothing.
+    /// Leaves out the findings of this name whose [`Subject`] is the exchange, queue or policy called
+    /// `subject`, or a binding from or to it. If there are none, nothing changes.
     ///
     /// # Errors
     /// As [`allow`](Self::allow).
-    pub fn allow_for(self, name: &str, object: &str) -> Result<Self> {
-        self.without(name, |finding| finding.names.iter().any(|it| it == object))
+    pub fn allow_for(self, name: &str, subject: &str) -> Result<Self> {
+        self.without(name, |finding| finding.subject.goes_by(subject))
     }
 
     /// For tests.
@@ -111,9 +110,9 @@ impl Finding {
         self.rule.severity
     }
 
-    /// The exchange, queue, binding or policy that it is about, in words.
-    pub fn object(&self) -> &str {
-        &self.object
+    /// The exchange, queue, binding or policy that it is about.
+    pub fn subject(&self) -> &Subject {
+        &self.subject
     }
 
     /// What is wrong.
@@ -126,8 +125,13 @@ impl Finding {
         self.rule.remedy
     }
 
-    pub(super) fn order(&self) -> impl Ord {
-        (std::cmp::Reverse(self.severity()), self.name(), &self.object, &self.message)
+    pub(super) fn order(&self) -> impl Ord + use<> {
+        (
+            std::cmp::Reverse(self.severity()),
+            self.name(),
+            self.subject.to_string(),
+            self.message.clone(),
+        )
     }
 }
 
@@ -154,7 +158,7 @@ impl fmt::Display for Finding {
             "{}[{}]: {}: {}\n  remedy: {}",
             self.severity(),
             self.name(),
-            self.object,
+            self.subject,
             self.message,
             self.remedy()
         )

@@ -5,9 +5,12 @@ use std::collections::BTreeSet;
 use leveret::Headers;
 use serde_json::{Map, Value as Json};
 
+use crate::headers;
 use crate::input::Input;
 use crate::outcome::Result;
-use crate::{headers, output};
+
+/// Any other is an error, lest a case with a misspelt field test something else and pass.
+const FIELDS: [&str; 6] = ["vhost", "exchange", "routing_key", "headers", "queues", "comment"];
 
 /// A message, and the queues that it should reach.
 pub(crate) struct Case {
@@ -23,14 +26,9 @@ pub(crate) struct Case {
 /// A file without cases is an error, lest a test of nothing pass.
 pub(crate) fn read(file: &Input) -> Result<Vec<Case>> {
     let mut cases = Vec::new();
-    let mut unknown = BTreeSet::new();
     for (line, text) in (1..).zip(file.text()?.lines()).filter(|(_, it)| !it.trim().is_empty()) {
         let blame = |cause| file.blame(format_args!("line {line}: {cause}"));
-        let mut fields = Fields::parse(text).map_err(blame)?;
-        cases.push(fields.take_case(line).map_err(blame)?);
-        for name in fields.0.keys().filter(|&name| unknown.insert(name.clone())) {
-            output::warning(format_args!("{file}: line {line}: unknown field {name:?} is ignored"));
-        }
+        cases.push(Fields::parse(text).and_then(|it| it.into_case(line)).map_err(blame)?);
     }
     if cases.is_empty() { Err(file.blame("there are no cases")) } else { Ok(cases) }
 }
@@ -48,7 +46,10 @@ impl Fields {
         }
     }
 
-    fn take_case(&mut self, line: usize) -> Result<Case, String> {
+    fn into_case(mut self, line: usize) -> Result<Case, String> {
+        if let Some(name) = self.0.keys().find(|name| !FIELDS.contains(&name.as_str())) {
+            return Err(format!("unknown field {name:?}; the fields are {}", FIELDS.join(", ")));
+        }
         let table = self.optional("headers", "an object", |json| json.as_object().cloned())?;
         Ok(Case {
             line,

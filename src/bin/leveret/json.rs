@@ -1,43 +1,93 @@
-//! The library's answers as JSON.
+//! The library's answers as JSON. Names of fields are in snake case, and fixed values in kebab case.
 
 use leveret::analysis::{
-    Change, ChangeCause, Direction, Example, Finding, Unknown, UnknownReason, Verdict,
+    Change, ChangeCause, Direction, Example, Finding, Subject, Unknown, UnknownReason, Verdict,
 };
+use leveret::definitions::Problem;
+use leveret::explain::Explanation;
 use leveret::{Binding, Destination, Headers, Value};
 use serde_json::{Value as Json, json};
+
+use crate::outcome::Answer;
+use crate::report::UNKNOWABLE;
+
+const PLUGIN_EXCHANGE: &str = "plugin-exchange";
+
+pub(crate) fn problem(problem: &Problem) -> Json {
+    json!({
+        "kind": problem.kind().as_str(),
+        "path": problem.path(),
+        "vhost": problem.vhost(),
+        "refused": problem.is_refused(),
+        "message": problem.message(),
+    })
+}
 
 pub(crate) fn finding(finding: &Finding) -> Json {
     json!({
         "name": finding.name(),
-        "severity": finding.severity().to_string(),
-        "object": finding.object(),
+        "severity": finding.severity().as_str(),
+        "subject": subject(finding.subject()),
         "message": finding.message(),
         "remedy": finding.remedy(),
     })
 }
 
+fn subject(subject: &Subject) -> Json {
+    match subject {
+        Subject::Exchange(name) => json!({"kind": "exchange", "name": name}),
+        Subject::Queue(name) => json!({"kind": "queue", "name": name}),
+        Subject::Policy(name) => json!({"kind": "policy", "name": name}),
+        Subject::Binding(it) => json!({"kind": "binding", "binding": binding(it)}),
+        other => json!({"kind": "other", "message": other.to_string()}),
+    }
+}
+
 pub(crate) fn verdict(verdict: &Verdict) -> Json {
     match verdict {
-        Verdict::Holds => json!({"verdict": "holds"}),
-        Verdict::Fails(counterexample) => {
-            let route = counterexample.explanation();
-            json!({
-                "verdict": "fails",
-                "example": example(counterexample.example()),
-                "reached": route.is_complete().then(|| route.queues()),
-                "explanation": route.to_string(),
-            })
+        Verdict::Holds => verdict_of(Answer::Yes, None, None, None),
+        Verdict::Fails(it) => {
+            verdict_of(Answer::No, Some(example(it.example())), Some(it.explanation()), None)
         }
-        Verdict::Unknown(question) => json!({"verdict": "unknown", "unknown": unknown(question)}),
+        Verdict::Unknown(it) => verdict_of(Answer::Unknown, None, None, Some(unknown(it))),
     }
+}
+
+/// The fields that a proof and a case share.
+pub(crate) fn verdict_of(
+    answer: Answer,
+    example: Option<Json>,
+    route: Option<&Explanation>,
+    unknown: Option<Json>,
+) -> Json {
+    json!({
+        "verdict": match answer {
+            Answer::Yes => "holds",
+            Answer::No => "fails",
+            Answer::Unknown => "unknown",
+        },
+        "example": example,
+        "reached": route.and_then(reached),
+        "explanation": route.map(Explanation::to_string),
+        "unknown": unknown,
+    })
+}
+
+/// The queues of a route, if all of them are known.
+pub(crate) fn reached(route: &Explanation) -> Option<&[String]> {
+    route.is_complete().then(|| route.queues())
+}
+
+/// Why not all the queues of a route are known, if they are not.
+pub(crate) fn unknown_route(route: &Explanation) -> Option<Json> {
+    (!route.is_complete()).then(|| json!({"reason": PLUGIN_EXCHANGE, "message": UNKNOWABLE}))
 }
 
 pub(crate) fn unknown(unknown: &Unknown) -> Json {
     let reason = match unknown.reason() {
         UnknownReason::Budget => "budget",
-        UnknownReason::PluginExchange(_) => "plugin-exchange",
+        UnknownReason::PluginExchange(_) => PLUGIN_EXCHANGE,
         UnknownReason::KeyTooLong => "key-too-long",
-        UnknownReason::NoSuchQueue { .. } => "no-such-queue",
         UnknownReason::Unconfirmed => "unconfirmed",
         _ => "other",
     };
@@ -60,9 +110,9 @@ pub(crate) fn change(change: &Change) -> Json {
 
 fn cause(cause: &ChangeCause) -> Json {
     match cause {
-        ChangeCause::BindingAdded(it) => json!({"kind": "binding_added", "binding": binding(it)}),
+        ChangeCause::BindingAdded(it) => json!({"kind": "binding-added", "binding": binding(it)}),
         ChangeCause::BindingRemoved(it) => {
-            json!({"kind": "binding_removed", "binding": binding(it)})
+            json!({"kind": "binding-removed", "binding": binding(it)})
         }
         ChangeCause::Alternate(name) => json!({"kind": "alternate", "exchange": name}),
         ChangeCause::Internal(name) => json!({"kind": "internal", "exchange": name}),
@@ -88,13 +138,13 @@ fn destination_type(destination: &Destination) -> &'static str {
     }
 }
 
-/// With the fields that it has in a file of cases, so that it can become one.
 fn example(example: &Example) -> Json {
-    json!({
-        "exchange": example.exchange(),
-        "routing_key": example.key(),
-        "headers": table(example.headers()),
-    })
+    message(example.exchange(), example.key(), example.headers())
+}
+
+/// With the fields that it has in a file of cases, so that it can become one.
+pub(crate) fn message(exchange: &str, key: &str, headers: &Headers) -> Json {
+    json!({"exchange": exchange, "routing_key": key, "headers": table(headers)})
 }
 
 fn table(fields: &Headers) -> Json {

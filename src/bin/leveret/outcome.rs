@@ -5,10 +5,12 @@ use std::process::ExitCode;
 
 pub(crate) type Result<T, E = Failure> = std::result::Result<T, E>;
 
-/// The answer to a command's question.
-#[derive(Clone, Copy)]
+/// The answer to a command's question. The greatest among its parts decides: one certain no is an
+/// answer, whatever else is unknown.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Answer {
     Yes,
+    Unknown,
     No,
 }
 
@@ -23,11 +25,12 @@ impl From<Answer> for ExitCode {
         match answer {
             Answer::Yes => Self::SUCCESS,
             Answer::No => Self::from(1),
+            Answer::Unknown => Self::from(3),
         }
     }
 }
 
-/// Why there is no answer.
+/// Why the question could not be put.
 pub(crate) struct Failure(String);
 
 impl Failure {

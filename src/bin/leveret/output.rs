@@ -7,12 +7,22 @@ use std::io::{self, BufWriter, ErrorKind, IsTerminal, StdoutLock, Write};
 use clap::builder::styling::{AnsiColor, Style};
 use serde_json::Value as Json;
 
-use crate::outcome::{Failure, Result};
+use crate::outcome::{Answer, Failure, Result};
 
 pub(crate) const GOOD: Style = AnsiColor::Green.on_default();
 pub(crate) const BAD: Style = AnsiColor::Red.on_default().bold();
 pub(crate) const DOUBTFUL: Style = AnsiColor::Yellow.on_default().bold();
 pub(crate) const HEADING: Style = Style::new().bold();
+
+impl Answer {
+    pub(crate) fn style(self) -> Style {
+        match self {
+            Self::Yes => GOOD,
+            Self::Unknown => DOUBTFUL,
+            Self::No => BAD,
+        }
+    }
+}
 
 /// Standard output. A failure to write is held back until [`finish`](Self::finish).
 pub(crate) struct Output {
@@ -84,6 +94,10 @@ pub(crate) fn error(text: impl Display) {
 
 pub(crate) fn warning(text: impl Display) {
     complain(DOUBTFUL, "warning", text);
+}
+
+pub(crate) fn unknown(text: impl Display) {
+    complain(DOUBTFUL, "unknown", text);
 }
 
 pub(crate) fn note(text: impl Display) {

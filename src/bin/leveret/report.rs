@@ -2,17 +2,15 @@
 
 use leveret::explain::Explanation;
 
-use crate::outcome::{Failure, Result};
-use crate::output::{HEADING, Output};
+use crate::outcome::Answer;
+use crate::output::{self, HEADING, Output};
 
 pub(crate) const UNKNOWABLE: &str = "the message enters an exchange whose type needs a plugin";
 
-/// A route through a plugin's exchange is no answer, and must not pass for "no queue".
-pub(crate) fn require_complete(explanation: &Explanation) -> Result<()> {
-    if explanation.is_complete() {
-        return Ok(());
-    }
-    Err(Failure::new(format!("{UNKNOWABLE}\n{explanation}")))
+/// Says on standard error why a route is incomplete, lest its queues pass for all of them.
+pub(crate) fn unknowable(route: &Explanation) -> Answer {
+    output::unknown(format_args!("{UNKNOWABLE}\n{route}"));
+    Answer::Unknown
 }
 
 /// Starts a virtual host's part of a report on several.

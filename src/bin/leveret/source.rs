@@ -70,30 +70,33 @@ impl LoadOptions {
         self.vhost.as_deref().is_none_or(|named| named == vhost)
     }
 
-    /// The hosts of these files that are [covered](Self::covers), sorted. To have none is an error,
-    /// lest a check of nothing pass.
+    /// The hosts of these files that are [covered](Self::covers), sorted. Every file has a host, so
+    /// there is at least one.
     pub(crate) fn covered_vhosts<'a>(&self, files: &[&'a Definitions]) -> Result<Vec<&'a str>> {
         let all: BTreeSet<_> =
             files.iter().flat_map(|it| it.vhosts()).map(|(name, _)| name).collect();
-        let covered = Vec::from_iter(all.iter().copied().filter(|name| self.covers(name)));
-        match (covered.is_empty(), &self.vhost) {
-            (false, _) => Ok(covered),
-            (true, None) => Err(Failure::new("there is no virtual host to check")),
-            (true, Some(name)) => {
+        match self.vhost.as_deref() {
+            Some(name) if !all.contains(name) => {
                 let all = Vec::from_iter(all);
                 Err(Failure::new(format!("no virtual host {name:?} among {all:?}")))
             }
+            _ => Ok(all.into_iter().filter(|name| self.covers(name)).collect()),
         }
     }
 
     /// Reads a file and leaves its problems to the caller. A single-vhost export is not one of them:
     /// it becomes the host that was named.
-    pub(crate) fn read(&self, file: &Input) -> Result<Definitions> {
+    fn read(&self, file: &Input) -> Result<Definitions> {
         let bytes = file.bytes()?;
         let read =
             |options| Definitions::from_json_with(&bytes, &options).map_err(|it| file.blame(it));
         let definitions = read(ReadOptions::new())?;
-        if definitions.problems().iter().any(|it| it.kind() == ProblemKind::SingleVhost) {
+        let find = |kind| definitions.problems().iter().find(|it| it.kind() == kind);
+        // RabbitMQ would accept it, but every check of the wrong file would pass.
+        if let Some(problem) = find(ProblemKind::NotDefinitions) {
+            return Err(file.blame(problem));
+        }
+        if find(ProblemKind::SingleVhost).is_some() {
             let vhost = self.vhost.as_deref().unwrap_or(DEFAULT_VHOST);
             return read(ReadOptions::new().vhost(vhost));
         }
@@ -103,19 +106,18 @@ impl LoadOptions {
 
 impl Source {
     /// The virtual host that was named, or else the file's only one, or else `/`.
-    pub(crate) fn topology(&self) -> Result<&Topology> {
-        self.topology_preferring(None)
+    pub(crate) fn chosen_vhost(&self) -> Result<&str> {
+        if let Some(name) = self.named_vhost.as_deref().or_else(|| self.only_vhost()) {
+            return Ok(name);
+        }
+        match self.topology(DEFAULT_VHOST) {
+            Ok(_) => Ok(DEFAULT_VHOST),
+            Err(cause) => Err(Failure::new(format!("{cause}; choose one with --vhost"))),
+        }
     }
 
-    /// Like [`topology`](Self::topology), but `preferred` comes second only to `--vhost`.
-    pub(crate) fn topology_preferring(&self, preferred: Option<&str>) -> Result<&Topology> {
-        match self.named_vhost.as_deref().or(preferred).or_else(|| self.only_vhost()) {
-            Some(name) => Ok(self.definitions.vhost(name)?),
-            None => self
-                .definitions
-                .vhost(DEFAULT_VHOST)
-                .map_err(|cause| Failure::new(format!("{cause}; choose one with --vhost"))),
-        }
+    pub(crate) fn topology(&self, vhost: &str) -> Result<&Topology> {
+        Ok(self.definitions.vhost(vhost)?)
     }
 
     fn only_vhost(&self) -> Option<&str> {

@@ -31,12 +31,8 @@ impl Reader {
             self.dangling_bindings += 1;
             let text = format!("{binding}: {cause}");
             let vhost = entry.vhost.unwrap_or_default().into();
-            self.definitions
-                .kept
-                .dangling
-                .entry(vhost)
-                .or_default()
-                .push((binding, cause.to_string()));
+            let binding = binding.with_arguments(entry.peek_table());
+            self.definitions.kept.dangling.entry(vhost).or_default().push((binding, cause));
             return Err(Rejection { kind: ProblemKind::DanglingBinding, field: None, text });
         }
         let arguments = entry.table(|name, value| {

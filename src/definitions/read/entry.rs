@@ -97,13 +97,19 @@ impl<'a> Entry<'a> {
         let fields = self.optional(self.section.table(), "an object", as_table).flatten();
         let mut accepted = Vec::new();
         for (name, json) in fields.into_iter().flatten() {
-            let value = check_length("name", name).and_then(|()| json::to_value(json));
-            match value.and_then(|value| check(name, &value).map(|()| value)) {
+            match argument(name, json).and_then(|value| check(name, &value).map(|()| value)) {
                 Ok(value) => accepted.push((name, value)),
                 Err(error) => self.refuse_argument(name, &error),
             }
         }
         accepted.into_iter().collect()
+    }
+
+    /// The arguments that convert, of an object that is refused whole and so needs no more problems.
+    pub(super) fn peek_table(&self) -> Headers {
+        let fields = self.fields.get(self.section.table()).and_then(Json::as_object);
+        let fields = fields.into_iter().flatten();
+        fields.filter_map(|(name, json)| Some((name, argument(name, json).ok()?))).collect()
     }
 
     pub(super) fn refuse_argument(&mut self, name: &str, error: &Error) {
@@ -131,6 +137,10 @@ impl<'a> Entry<'a> {
         self.extras.unknown_fields.extend(unknown.map(|(name, json)| (name.clone(), json.clone())));
         (!self.extras.is_empty()).then(|| std::mem::take(&mut self.extras))
     }
+}
+
+fn argument(name: &str, json: &Json) -> Result<Value> {
+    check_length("name", name).and_then(|()| json::to_value(json))
 }
 
 pub(super) fn wrong(name: &str, wanted: &str, found: &Json) -> String {

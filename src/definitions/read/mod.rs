@@ -66,8 +66,8 @@ pub(super) fn read(file: &[u8], options: &ReadOptions) -> Result<Definitions> {
     let has_version =
         ["rabbit_version", "rabbitmq_version"].iter().any(|it| reader.top.contains_key(*it));
     if !has_section && !has_version && !reader.top.is_empty() {
-        let text = "the file has none of the sections of a definitions file, such as this one";
-        reader.report(None, ProblemKind::Ignored, "queues", text);
+        let text = r#"this is not a definitions file: it has no section such as "queues""#;
+        reader.report(None, ProblemKind::NotDefinitions, "", text);
     }
     let target = options.vhost.as_deref().or_else(|| reader.assume_single_vhost());
     let definitions = reader.read_sections(target);

@@ -8,22 +8,22 @@ use serde_json::{Value as Json, json};
 
 use crate::input::Input;
 use crate::json;
-use crate::outcome::{Answer, Failure, Result};
+use crate::outcome::{Answer, Result};
 use crate::output::{BAD, DOUBTFUL, GOOD, Output};
 use crate::report::{count, vhost_heading};
 use crate::source::{LoadOptions, ONLY_THIS_VHOST};
 
 const AFTER_HELP: &str = "\
-Every key is compared, with any headers but CC and BCC. Dead letters are not. A virtual host that
-only one file has is compared with an empty one.
+Every key is compared, with any headers but CC and BCC. Dead letters are not. A refused publish
+counts as one that reaches no queue, so an exchange that routes nothing can come or go unreported.
+A virtual host that only one file has is compared with an empty one.
 
 Examples:
   leveret diff old.json new.json
   git show main:definitions.json | leveret diff - definitions.json --within 'order.#'
 
-The exit status is 0 if routing is the same, 1 if it differs and 2 for an error, which includes
-finding no change while a question is left open. With --within, only a change outside the pattern
-counts.";
+The exit status is 0 if routing is the same, 1 if it differs, 2 for an error and 3 if no change was
+found but a question is left open. With --within, only a change outside the pattern counts.";
 
 /// Print the messages that each queue gains and loses between two files
 #[derive(Args)]
@@ -66,11 +66,11 @@ impl Diff {
             }
             self.summarise(&hosts, status, output);
         }
-        match status {
-            Status::Same | Status::Within => Ok(Answer::Yes),
-            Status::Unknown => Err(Failure::new("not all of the routing could be compared")),
-            Status::Differs => Ok(Answer::No),
-        }
+        Ok(match status {
+            Status::Same | Status::Within => Answer::Yes,
+            Status::Unknown => Answer::Unknown,
+            Status::Differs => Answer::No,
+        })
     }
 
     fn compare<'a>(
@@ -89,7 +89,9 @@ impl Diff {
         let changes = count(hosts.iter().map(|host| host.diff.changes().len()).sum(), "change");
         match (status, self.within.as_ref().map(Pattern::as_str)) {
             (Status::Same, _) => output.styled(GOOD, "routing is the same"),
-            (Status::Unknown, _) => {}
+            (Status::Unknown, _) => {
+                output.styled(DOUBTFUL, "not all of the routing could be compared")
+            }
             (_, None) => output.styled(BAD, changes),
             (Status::Within, Some(it)) => {
                 output.styled(GOOD, format!("{changes}, all within {it:?}"))

@@ -7,9 +7,10 @@ use serde_json::json;
 
 use crate::headers::HeaderOptions;
 use crate::input::Input;
+use crate::json;
 use crate::outcome::{Answer, Result};
 use crate::output::Output;
-use crate::report::require_complete;
+use crate::report::unknowable;
 use crate::source::LoadOptions;
 
 const AFTER_HELP: &str = "\
@@ -17,8 +18,8 @@ Examples:
   leveret graph definitions.json > topology.mmd
   leveret graph definitions.json --format dot --route orders order.paid.eu | dot -Tsvg > paid.svg
 
-The exit status is 0, or 2 for an error. A route into a plugin's exchange is one, and is drawn as
-far as it is known.";
+The exit status is 0, or 2 for an error, or 3 if the route enters a plugin's exchange. It is then
+drawn as far as it is known.";
 
 /// Draw the exchanges, queues and bindings
 #[derive(Args)]
@@ -51,7 +52,8 @@ enum Format {
 impl Graph {
     pub(super) fn run(&self, output: &mut Output) -> Result<Answer> {
         let source = self.options.load(&self.file)?;
-        let topology = source.topology()?;
+        let vhost = source.chosen_vhost()?;
+        let topology = source.topology(vhost)?;
         let path = self.path(topology)?;
         let graph = match &path {
             Some(path) => topology.graph().highlight(path),
@@ -63,12 +65,14 @@ impl Graph {
         };
 
         if output.wants_json() {
-            output.json(&json!({"format": format, "graph": text}));
+            let unknown = path.as_ref().and_then(json::unknown_route);
+            output.json(
+                &json!({"vhost": vhost, "format": format, "graph": text, "unknown": unknown}),
+            );
         } else {
             output.lines(text);
         }
-        path.iter().try_for_each(require_complete)?;
-        Ok(Answer::Yes)
+        Ok(path.filter(|path| !path.is_complete()).map_or(Answer::Yes, |path| unknowable(&path)))
     }
 
     fn path(&self, topology: &Topology) -> Result<Option<Explanation>> {

@@ -32,9 +32,9 @@ pub(crate) struct Lint {
     #[arg(long)]
     hints: bool,
 
-    /// Leave out the findings of this name, or only those about one exchange, queue or policy and
-    /// its bindings; may be repeated
-    #[arg(long, value_name = "NAME[=OBJECT]")]
+    /// Leave out the findings of this name, or only those whose subject is one exchange, queue or
+    /// policy, or a binding from or to it; may be repeated
+    #[arg(long, value_name = "NAME[=SUBJECT]")]
     allow: Vec<String>,
 
     #[command(flatten)]
@@ -59,7 +59,13 @@ impl Lint {
 
         if output.wants_json() {
             let hosts = Vec::from_iter(hosts.iter().map(|host| self.to_json(host)));
-            output.json(&json!({"warnings": warnings, "hints": hints, "vhosts": hosts}));
+            let problems = Vec::from_iter(definitions.problems().iter().map(json::problem));
+            output.json(&json!({
+                "warnings": warnings,
+                "hints": hints,
+                "vhosts": hosts,
+                "problems": problems,
+            }));
         } else {
             self.print(&hosts, output);
             output.styled(if warnings == 0 { GOOD } else { BAD }, self.summary(warnings, hints));
@@ -76,7 +82,7 @@ impl Lint {
         let mut report = definitions.lint(name)?;
         for allowance in &self.allow {
             report = match allowance.split_once('=') {
-                Some((finding, object)) => report.allow_for(finding, object)?,
+                Some((finding, subject)) => report.allow_for(finding, subject)?,
                 None => report.allow(allowance)?,
             };
         }

@@ -1,31 +1,28 @@
 //! `leveret prove`
 
 use clap::Args;
-use leveret::analysis::{KeySet, Verdict};
+use leveret::analysis::{KeySet, UnknownReason, Verdict};
 
 use crate::headers::HeaderOptions;
 use crate::input::Input;
 use crate::json;
 use crate::outcome::{Answer, Failure, Result};
-use crate::output::{BAD, GOOD, Output};
+use crate::output::Output;
 use crate::source::LoadOptions;
 
 const AFTER_HELP: &str = "\
 Examples:
   leveret prove definitions.json orders 'order.#' --reaches audit
-  leveret prove definitions.json orders 'order.#' --only audit billing
+  leveret prove definitions.json orders 'order.#' --only audit --only billing
   leveret prove definitions.json orders 'order.#' --never invoices --any-headers
   leveret prove definitions.json documents '#' --routable --header format=pdf
 
-The exit status is 0 if the claim holds, 1 if it fails and 2 for an error, which includes a claim
-that can be neither proved nor refuted.";
+The exit status is 0 if the claim holds, 1 if it fails, 2 for an error, such as a queue that does not
+exist, and 3 if it can be neither proved nor refuted.";
 
 /// Prove a claim about every key that matches a pattern
 #[derive(Args)]
 #[command(after_help = AFTER_HELP)]
-// Clap would put the claim first, where --only takes the other arguments for queues.
-#[command(override_usage = "leveret prove [OPTIONS] <FILE> <EXCHANGE> <PATTERN> \
-                            <--reaches <Q>|--never <Q>|--only <Q>...|--routable>")]
 pub(crate) struct Prove {
     /// The definitions file, or - for standard input
     file: Input,
@@ -61,8 +58,8 @@ struct Claim {
     #[arg(long, value_name = "Q")]
     never: Option<String>,
 
-    /// No message reaches a queue other than these
-    #[arg(long, value_name = "Q", num_args = 1..)]
+    /// No message reaches a queue other than these; may be repeated
+    #[arg(long, value_name = "Q")]
     only: Option<Vec<String>>,
 
     /// Every message reaches some queue
@@ -73,24 +70,35 @@ struct Claim {
 impl Prove {
     pub(super) fn run(&self, output: &mut Output) -> Result<Answer> {
         let source = self.options.load(&self.file)?;
-        let keys = source.topology()?.keys(&self.exchange, &self.pattern)?;
+        let vhost = source.chosen_vhost()?;
+        let keys = source.topology(vhost)?.keys(&self.exchange, &self.pattern)?;
         let keys = if self.any_headers {
             keys.any_headers()
         } else {
             keys.with_headers(self.headers.to_headers())?
         };
         let verdict = self.claim.judge(&keys);
+        let answer = match &verdict {
+            Verdict::Holds => Answer::Yes,
+            Verdict::Fails(_) => Answer::No,
+            Verdict::Unknown(unknown) => match unknown.reason() {
+                typo @ UnknownReason::NoSuchQueue { .. } => {
+                    return Err(Failure::new(typo.to_string()));
+                }
+                _ => Answer::Unknown,
+            },
+        };
 
-        match &verdict {
-            _ if output.wants_json() => output.json(&json::verdict(&verdict)),
-            Verdict::Holds => output.styled(GOOD, format_args!("holds {}", self.scope())),
-            Verdict::Fails(_) => output.paragraph(BAD, &verdict),
-            Verdict::Unknown(_) => {}
+        if output.wants_json() {
+            let mut json = json::verdict(&verdict);
+            json["vhost"] = vhost.into();
+            output.json(&json);
+        } else if verdict.holds() {
+            output.styled(answer.style(), format_args!("holds {}", self.scope()));
+        } else {
+            output.paragraph(answer.style(), &verdict);
         }
-        match verdict {
-            Verdict::Unknown(question) => Err(Failure::new(question.to_string())),
-            _ => Ok(Answer::yes_if(verdict.holds())),
-        }
+        Ok(answer)
     }
 
     /// A bare "holds" would pass for a promise about any headers.

@@ -5,9 +5,10 @@ use serde_json::json;
 
 use crate::headers::HeaderOptions;
 use crate::input::Input;
+use crate::json;
 use crate::outcome::{Answer, Result};
 use crate::output::{self, Output};
-use crate::report::require_complete;
+use crate::report::unknowable;
 use crate::source::LoadOptions;
 
 const AFTER_HELP: &str = "\
@@ -16,8 +17,8 @@ Examples:
   leveret route definitions.json orders order.payed.eu --explain
   leveret route definitions.json documents '' --header format=pdf --header version:int=2
 
-The exit status is 0 if the message reaches a queue, 1 if it reaches none and 2 for an error,
-which includes a route into a plugin's exchange.";
+The exit status is 0 if the message reaches a queue, 1 if it reaches none, 2 for an error and 3 if
+it enters a plugin's exchange, so that its queues are unknown.";
 
 /// Print the queues that a message reaches
 #[derive(Args)]
@@ -46,17 +47,18 @@ pub(crate) struct Route {
 impl Route {
     pub(super) fn run(&self, output: &mut Output) -> Result<Answer> {
         let source = self.options.load(&self.file)?;
-        let headers = self.headers.to_headers();
-        let route = source.topology()?.explain_with_headers(&self.exchange, &self.key, &headers)?;
-        require_complete(&route)?;
+        let (vhost, headers) = (source.chosen_vhost()?, self.headers.to_headers());
+        let route =
+            source.topology(vhost)?.explain_with_headers(&self.exchange, &self.key, &headers)?;
 
         if output.wants_json() {
-            let mut json = json!({"queues": route.queues()});
-            if self.explain {
-                json["explanation"] = route.to_string().into();
-            }
-            output.json(&json);
-        } else {
+            output.json(&json!({
+                "vhost": vhost,
+                "reached": json::reached(&route),
+                "explanation": route.to_string(),
+                "unknown": json::unknown_route(&route),
+            }));
+        } else if route.is_complete() {
             route.queues().iter().for_each(|queue| output.line(queue));
             if self.explain {
                 output.lines(&route);
@@ -64,6 +66,10 @@ impl Route {
                 output::note("the message reaches no queue; --explain tells why");
             }
         }
-        Ok(Answer::yes_if(!route.queues().is_empty()))
+        if route.is_complete() {
+            Ok(Answer::yes_if(!route.queues().is_empty()))
+        } else {
+            Ok(unknowable(&route))
+        }
     }
 }

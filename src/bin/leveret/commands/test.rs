@@ -1,31 +1,35 @@
 //! `leveret test`
 
 use clap::Args;
+use leveret::Topology;
 use leveret::explain::Explanation;
 use serde_json::{Value as Json, json};
 
 use crate::cases::{self, Case};
 use crate::input::Input;
+use crate::json;
 use crate::outcome::{Answer, Failure, Result};
-use crate::output::{BAD, GOOD, Output};
-use crate::report::UNKNOWABLE;
+use crate::output::Output;
 use crate::source::{LoadOptions, Source};
 
 const AFTER_HELP: &str = r#"Each line of CASES is a message and all the queues that it should reach:
   {"exchange": "orders", "routing_key": "order.paid.eu", "queues": ["audit", "billing"]}
   {"vhost": "shop", "exchange": "files", "routing_key": "", "headers": {"v": 2}, "queues": []}
-"vhost" and "headers" are optional, and --vhost overrides "vhost".
+"vhost", "headers" and "comment" are optional. Any other field is an error.
 
 Examples:
   leveret test definitions.json cases.jsonl
   leveret test definitions.json cases.jsonl --vhost staging --strict
 
-The exit status is 0 if every case passes, 1 if one fails and 2 for an error, which includes a
-route into a plugin's exchange."#;
+The exit status is 0 if every case passes, 1 if one fails, 2 for an error and 3 if none fails but one
+depends on a plugin's exchange."#;
+
+const VHOST_HELP: &str =
+    "The virtual host of the cases that name none [default: the file's only one, or /]";
 
 /// Check that messages reach the queues that they should
 #[derive(Args)]
-#[command(after_help = AFTER_HELP)]
+#[command(after_help = AFTER_HELP, mut_arg("vhost", |it| it.help(VHOST_HELP)))]
 pub(crate) struct Test {
     /// The definitions file, or - for standard input
     file: Input,
@@ -42,22 +46,32 @@ impl Test {
         self.file.check_apart_from(&self.cases)?;
         let source = self.options.load(&self.file)?;
         let cases = cases::read(&self.cases)?;
-        let trials = cases.iter().map(|case| Trial::run(case, &source));
-        let failures = Vec::from_iter(trials.filter(|trial| !trial.has_passed()));
-        let (passed, failed) = (cases.len() - failures.len(), failures.len());
+        let mut failures = Vec::new();
+        for case in &cases {
+            let vhost = case.vhost.as_deref().map_or_else(|| source.chosen_vhost(), Ok)?;
+            let trial = Trial::run(case, vhost, &source);
+            if trial.answer != Answer::Yes {
+                failures.push(trial);
+            }
+        }
+        let failed = failures.iter().filter(|trial| trial.answer == Answer::No).count();
+        let (passed, undecided) = (cases.len() - failures.len(), failures.len() - failed);
+        let answer = failures.iter().map(|trial| trial.answer).max().unwrap_or(Answer::Yes);
 
         if output.wants_json() {
-            let failures = Vec::from_iter(failures.iter().map(Trial::to_json));
-            output.json(&json!({"passed": passed, "failed": failed, "failures": failures}));
+            output.json(&json!({
+                "passed": passed,
+                "failed": failed,
+                "undecided": undecided,
+                "failures": Vec::from_iter(failures.iter().map(Trial::to_json)),
+            }));
         } else {
             failures.iter().for_each(|trial| trial.print(&self.cases, output));
-            let style = if failures.is_empty() { GOOD } else { BAD };
-            output.styled(style, format_args!("{passed} passed, {failed} failed"));
+            let rest =
+                if undecided > 0 { format!(", {undecided} undecided") } else { String::new() };
+            output.styled(answer.style(), format_args!("{passed} passed, {failed} failed{rest}"));
         }
-        match failures.iter().find(|trial| trial.is_unknowable()) {
-            Some(trial) => Err(self.cases.blame(format!("line {}: {UNKNOWABLE}", trial.case.line))),
-            None => Ok(Answer::yes_if(failures.is_empty())),
-        }
+        Ok(answer)
     }
 }
 
@@ -65,53 +79,57 @@ impl Test {
 /// is gone, fails without stopping the others.
 struct Trial<'a> {
     case: &'a Case,
+    vhost: &'a str,
     route: Result<Explanation>,
+    answer: Answer,
 }
 
 impl<'a> Trial<'a> {
-    fn run(case: &'a Case, source: &Source) -> Self {
-        let route = source.topology_preferring(case.vhost.as_deref()).and_then(|topology| {
-            Ok(topology.explain_with_headers(&case.exchange, &case.routing_key, &case.headers)?)
+    fn run(case: &'a Case, vhost: &'a str, source: &Source) -> Self {
+        let judged = source.topology(vhost).and_then(|topology| {
+            let route =
+                topology.explain_with_headers(&case.exchange, &case.routing_key, &case.headers)?;
+            Ok((judge(&route, &case.queues, topology), route))
         });
-        Self { case, route }
-    }
-
-    /// The queues reached, if all of them are known.
-    fn reached(&self) -> Option<&[String]> {
-        self.route.as_ref().ok().filter(|route| route.is_complete()).map(Explanation::queues)
-    }
-
-    fn has_passed(&self) -> bool {
-        self.reached() == Some(&self.case.queues)
-    }
-
-    fn is_unknowable(&self) -> bool {
-        self.route.as_ref().is_ok_and(|route| !route.is_complete())
-    }
-
-    fn reason(&self) -> String {
-        self.route.as_ref().map_or_else(Failure::to_string, Explanation::to_string)
+        let answer = judged.as_ref().map_or(Answer::No, |(answer, _)| *answer);
+        Self { case, vhost, route: judged.map(|(_, route)| route), answer }
     }
 
     fn print(&self, file: &Input, output: &mut Output) {
         let Case { line, queues: expected, .. } = self.case;
-        output.styled(BAD, format_args!("FAILED {file}:{line}"));
+        let heading = if self.answer == Answer::No { "FAILED" } else { "UNDECIDED" };
+        output.styled(self.answer.style(), format_args!("{heading} {file}:{line}"));
         output.line(format_args!("  expected {expected:?}"));
-        if let Some(reached) = self.reached() {
+        if let Some(reached) = self.route.as_ref().ok().and_then(json::reached) {
             output.line(format_args!("  reached  {reached:?}"));
         }
-        self.reason().lines().for_each(|line| output.line(format_args!("  {line}")));
+        let reason = self.route.as_ref().map_or_else(Failure::to_string, Explanation::to_string);
+        reason.lines().for_each(|line| output.line(format_args!("  {line}")));
         output.line("");
     }
 
     fn to_json(&self) -> Json {
-        json!({
-            "line": self.case.line,
-            "exchange": self.case.exchange,
-            "routing_key": self.case.routing_key,
-            "expected": self.case.queues,
-            "reached": self.reached(),
-            "explanation": self.reason(),
-        })
+        let Case { line, exchange, routing_key, headers, queues, .. } = self.case;
+        let message = json::message(exchange, routing_key, headers);
+        let route = self.route.as_ref().ok();
+        let unknown =
+            route.filter(|_| self.answer == Answer::Unknown).and_then(json::unknown_route);
+        let mut json = json::verdict_of(self.answer, Some(message), route, unknown);
+        json["line"] = json!(line);
+        json["vhost"] = json!(self.vhost);
+        json["expected"] = json!(queues);
+        json["error"] = json!(self.route.as_ref().err().map(Failure::to_string));
+        json
     }
+}
+
+/// Whether a route reaches exactly the `expected` queues, which are sorted.
+fn judge(route: &Explanation, expected: &[String], topology: &Topology) -> Answer {
+    if route.is_complete() {
+        return Answer::yes_if(route.queues() == expected);
+    }
+    // A plugin can add queues to a route, but none that do not exist, and it can take none away.
+    let could_pass = route.queues().iter().all(|queue| expected.binary_search(queue).is_ok())
+        && expected.iter().all(|queue| topology.queue_id(queue).is_ok());
+    if could_pass { Answer::Unknown } else { Answer::No }
 }
