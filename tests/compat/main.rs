@@ -8,6 +8,7 @@
 #![allow(deprecated, clippy::all)]
 
 mod ci_check;
+mod command_line;
 mod gateway;
 mod service;
 
