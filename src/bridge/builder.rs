@@ -3,8 +3,8 @@ use std::{fmt, thread};
 
 use lapin::tcp::{OwnedIdentity, OwnedTLSConfig};
 
+use super::board::Board;
 use super::cluster::Cluster;
-use super::status::Board;
 use super::worker::Worker;
 use super::{Bridge, Inbound, Outbound, declare};
 use crate::{Broker, Codec, Error, ErrorKind, Result, Topology};

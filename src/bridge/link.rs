@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 use tokio::sync::watch;
 use tokio::time::sleep;
 
-use super::failure::Backoff;
+use super::backoff::Backoff;
+use super::board::Board;
 use super::remote::Remote;
-use super::status::Board;
 use crate::{Broker, Codec, Result};
 
 /// How often an idle link looks at things that cannot wake it.

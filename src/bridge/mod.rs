@@ -4,6 +4,8 @@
 //! from a remote queue to a local one. One thread runs them all. It has a runtime of its own, so the
 //! application needs none.
 
+mod backoff;
+mod board;
 mod builder;
 mod cluster;
 mod declare;
@@ -25,7 +27,7 @@ pub use inbound::Inbound;
 pub use outbound::Outbound;
 pub use status::{BridgeState, BridgeStatus};
 
-use self::status::Board;
+use self::board::Board;
 use crate::Error;
 
 /// How long a bridge that is dropped may take to finish its work.

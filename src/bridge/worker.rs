@@ -7,12 +7,12 @@ use futures_util::future::{join, join_all};
 use tokio::sync::watch;
 use tokio::time::sleep;
 
+use super::board::Board;
 use super::cluster::Cluster;
 use super::inbound::Receiver;
 use super::link::{Context, GLANCE, Link, Phase, supervise};
 use super::outbound::Sender;
 use super::remote::{Purpose, Remote};
-use super::status::Board;
 use super::{Inbound, Outbound};
 use crate::{Broker, Codec, Error, ErrorKind, Result, Topology};
 

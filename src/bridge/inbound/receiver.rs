@@ -11,10 +11,10 @@ use lapin::options::BasicRejectOptions;
 use tokio::time::interval;
 
 use super::Inbound;
+use crate::bridge::board::Board;
 use crate::bridge::failure::{connection_lost, explain};
 use crate::bridge::link::{Context, GLANCE, Link, Phase};
 use crate::bridge::remote::Purpose;
-use crate::bridge::status::Board;
 use crate::bridge::wire::{decode, short_string};
 use crate::{Broker, DiscardReason, Error, ErrorKind, Publisher, Receipt, Result, Settlement};
 

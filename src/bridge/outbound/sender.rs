@@ -9,7 +9,8 @@ use tokio::time::{Instant, interval, sleep};
 
 use super::Outbound;
 use super::flight::{Answer, Flights};
-use crate::bridge::failure::{Backoff, connection_lost, explain};
+use crate::bridge::backoff::Backoff;
+use crate::bridge::failure::{connection_lost, explain};
 use crate::bridge::link::{Context, GLANCE, Link, Phase};
 use crate::bridge::remote::Purpose;
 use crate::bridge::wire::{encode, short_string};
