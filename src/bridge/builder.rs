@@ -5,6 +5,7 @@ use lapin::tcp::{OwnedIdentity, OwnedTLSConfig};
 
 use super::board::Board;
 use super::cluster::Cluster;
+use super::outbound::check_bindings;
 use super::worker::Worker;
 use super::{Bridge, Inbound, Outbound, declare};
 use crate::{Broker, Codec, Error, ErrorKind, Result, Topology};
@@ -86,11 +87,12 @@ impl BridgeBuilder {
     /// Declares the links' local queues, connects, and returns once every link has found its ends.
     ///
     /// # Errors
-    /// No error holds a password. What had been declared on the cluster stays, and so do local queues
-    /// that hold messages; nothing more is routed to a new outbox.
+    /// No error holds a password. What had been declared stays, on the cluster and locally, but no
+    /// outbox gains a binding. One that an earlier bridge bound goes on filling.
     /// - [`ErrorKind::Unreachable`] if no node answers.
     /// - [`ErrorKind::AccessRefused`] for a wrong password, a missing permission or a certificate that
-    ///   is not trusted.
+    ///   is not trusted; for a link from the default exchange, or an outbox that is in use.
+    /// - [`ErrorKind::LimitExceeded`] for a local name or a key over 255 bytes.
     /// - [`ErrorKind::NotFound`] if a link's local exchange, remote exchange or remote queue is missing.
     /// - [`ErrorKind::PreconditionFailed`] for an invalid URL, PEM text or link, or if RabbitMQ
     ///   refuses declarations; the text lists them all.
@@ -103,7 +105,8 @@ impl BridgeBuilder {
         started.recv().unwrap_or_else(worker_died).map(|()| bridge)
     }
 
-    /// Like [`start`](Self::start), as a future for any runtime.
+    /// Like [`start`](Self::start), as a future for any runtime. If that is dropped while it connects,
+    /// no outbox gains a binding.
     ///
     /// # Errors
     /// As [`start`](Self::start).
@@ -131,12 +134,13 @@ impl BridgeBuilder {
     ) -> Result<(Bridge, flume::Receiver<Result<()>>)> {
         let cluster = Cluster::new(&self.urls, self.tls)?;
         self.pem_error.map_or(Ok(()), Err)?;
+        let local = broker.topology();
         if let Some(remote) = &self.topology {
-            let local = broker.topology();
             self.inbound
                 .iter()
                 .try_for_each(|it| it.check_not_bound_twice(&local, remote, &self.outbound))?;
         }
+        check_bindings(&self.outbound, local)?;
         let outboxes = Vec::from_iter(self.outbound.iter().map(Outbound::outbox_name));
         let board = Arc::new(Board::new(broker, outboxes, self.inbound.len()));
         let undeclared = self.topology.as_ref().map_or_else(Vec::new, declare::inexpressible);

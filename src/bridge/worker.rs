@@ -11,7 +11,7 @@ use super::board::Board;
 use super::cluster::Cluster;
 use super::inbound::Receiver;
 use super::link::{Context, GLANCE, Link, Phase, supervise};
-use super::outbound::Sender;
+use super::outbound::{Sender, bind_outboxes};
 use super::remote::{Purpose, Remote};
 use super::{Inbound, Outbound};
 use crate::{Broker, Codec, Error, ErrorKind, Result, Topology};
@@ -77,8 +77,11 @@ impl<T: Send + Sync + 'static> Worker<T> {
         let is_online = self.tolerate(context.remote.connection(purpose).await)?.is_some();
         let senders = self.open(senders, is_online, context).await?;
         let receivers = self.open(receivers, is_online, context).await?;
-        // Last, so that a start which fails leaves no outbox to fill with nobody to empty it.
-        self.outbound.iter().try_for_each(|link| link.bind(&self.broker))?;
+        // Last, so that a start which fails or is cancelled leaves no outbox to fill unattended.
+        if started.is_disconnected() {
+            return Ok(());
+        }
+        bind_outboxes(&self.outbound, &self.broker)?;
         let _ = started.send(Ok(()));
 
         let receiving = async {

@@ -1,14 +1,13 @@
 //! From a local exchange to a remote one.
 
+mod binding;
 mod flight;
 mod sender;
 
+pub(super) use binding::{bind_outboxes, check_bindings};
 pub(super) use sender::Sender;
 
-use crate::{
-    Binding, Broker, Consumer, ConsumerOptions, Destination, Error, Headers, Overflow, Queue,
-    Result,
-};
+use crate::{Binding, Broker, Consumer, ConsumerOptions, Error, Headers, Overflow, Queue, Result};
 
 /// It is part of the declaration that a store keeps, so it cannot change.
 const OUTBOX_LENGTH: u64 = 10_000;
@@ -97,23 +96,15 @@ impl Outbound {
             && (here.get_key(), here.arguments()) == (there.get_key(), there.arguments())
     }
 
-    /// Routes to the outbox by this link's bindings, and by none that a store has from an earlier run.
-    pub(super) fn bind<T: Send + Sync + 'static>(&self, broker: &Broker<T>) -> Result<()> {
-        let outbox = self.outbox_name();
-        let binding = |key| {
-            Binding::new(&self.local, &outbox).key(key).with_arguments(self.arguments.clone())
-        };
-        let wanted = Vec::from_iter(self.keys.iter().map(binding));
-        wanted.iter().try_for_each(|binding| broker.bind(binding.clone()).map(drop))?;
-        let topology = broker.topology();
-        let mut stale =
-            topology.bindings_to(&Destination::Queue(outbox))?.filter(|it| !wanted.contains(it));
-        stale.try_for_each(|binding| broker.unbind(&binding).map(drop))
+    fn bindings(&self) -> impl Iterator<Item = Binding> {
+        let keyless = Binding::new(&self.local, self.outbox_name());
+        self.keys
+            .iter()
+            .map(move |key| keyless.clone().key(key).with_arguments(self.arguments.clone()))
     }
 
     /// Declares the outbox, and becomes its only consumer.
     fn claim_outbox<T: Send + Sync + 'static>(&self, broker: &Broker<T>) -> Result<Consumer<T>> {
-        broker.exchange_stats(&self.local)?;
         let name = self.outbox_name();
         let default = || Queue::new(&name).max_length(OUTBOX_LENGTH).overflow(Overflow::Wait);
         let mut outbox = self.outbox.clone().unwrap_or_else(default);

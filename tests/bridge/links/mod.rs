@@ -1,6 +1,7 @@
 //! Links to the node at `AMQP_URL`.
 
 mod declaring;
+mod failed_start;
 mod inbound;
 mod lifetime;
 mod mistakes;
