@@ -4,6 +4,8 @@ use std::io;
 
 use crate::{Error, ErrorKind};
 
+const FRAME_ERROR: u16 = 501;
+
 pub(super) fn explain(error: lapin::Error) -> Error {
     match error.kind() {
         lapin::ErrorKind::ProtocolError(reply) => {
@@ -12,7 +14,7 @@ pub(super) fn explain(error: lapin::Error) -> Error {
                 404 => ErrorKind::NotFound,
                 405 => ErrorKind::ResourceLocked,
                 406 | 503 => ErrorKind::PreconditionFailed,
-                501 | 502 | 505 => ErrorKind::Malformed,
+                FRAME_ERROR | 502 | 505 => ErrorKind::Malformed,
                 540 => ErrorKind::NotImplemented,
                 _ => ErrorKind::Unreachable,
             };
@@ -27,6 +29,26 @@ pub(super) fn explain(error: lapin::Error) -> Error {
         }
         _ => Error::new(ErrorKind::Unreachable, error.to_string()),
     }
+}
+
+/// For an error in place of a delivery. It is [`ErrorKind::Malformed`] if lapin has given up the
+/// connection over a message, which RabbitMQ will therefore send again.
+pub(super) fn explain_delivery(error: lapin::Error) -> Error {
+    let flaw = match error.kind() {
+        lapin::ErrorKind::ParsingError(_) => {
+            "its key, a property or a header name is not UTF-8, or its headers are nested too deep"
+                .into()
+        }
+        lapin::ErrorKind::ProtocolError(reply) if reply.get_id() == FRAME_ERROR => {
+            format!("its headers exceed frame_max ({})", reply.get_message())
+        }
+        _ => return explain(error),
+    };
+    let text = format!(
+        "a message cannot be read, nor therefore rejected: {flaw}; remove it with another client, \
+         or use a quorum queue with a delivery limit"
+    );
+    Error::new(ErrorKind::Malformed, text)
 }
 
 pub(super) fn connection_lost() -> Error {

@@ -1,9 +1,10 @@
-//! The connections that links share.
+//! The links' connections.
 //!
 //! lapin's own recovery is off: it returns to the same node, and a link has to know which of its
 //! messages were in flight in any case.
 
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -19,18 +20,19 @@ use crate::{ErrorKind, Result, Topology};
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// RabbitMQ blocks a connection that publishes, so acks need another if queues are to drain.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Purpose {
     Publishing,
-    Consuming,
+    /// For the inbound link at this position. Each has its own, because lapin drops a connection over
+    /// a message that it cannot parse.
+    Consuming(usize),
 }
 
 pub(super) struct Remote {
     cluster: Cluster,
     topology: Option<Topology>,
     is_declared: Cell<bool>,
-    /// By purpose.
-    connections: [RefCell<Option<Rc<Connection>>>; 2],
+    connections: RefCell<BTreeMap<Purpose, Rc<Connection>>>,
     /// Links that lose a connection together open the next one once.
     connecting: Mutex<()>,
 }
@@ -59,17 +61,17 @@ impl Remote {
     }
 
     pub(super) async fn connection(&self, purpose: Purpose) -> Result<Rc<Connection>> {
-        let (slot, _turn) = (&self.connections[purpose as usize], self.connecting.lock().await);
+        let _turn = self.connecting.lock().await;
         self.declare().await?;
-        if let Some(connection) = slot.borrow().as_ref().filter(|it| it.status().connected()) {
-            return Ok(Rc::clone(connection));
+        if let Some(connection) = self.established(purpose) {
+            return Ok(connection);
         }
         let name = match purpose {
             Purpose::Publishing => "publishing",
-            Purpose::Consuming => "consuming",
+            Purpose::Consuming(_) => "consuming",
         };
         let connection = Rc::new(self.cluster.connect(name).await?);
-        slot.replace(Some(Rc::clone(&connection)));
+        self.connections.borrow_mut().insert(purpose, Rc::clone(&connection));
         Ok(connection)
     }
 
@@ -78,12 +80,15 @@ impl Remote {
     }
 
     pub(super) fn is_blocked(&self) -> bool {
-        let connection = self.connections[Purpose::Publishing as usize].borrow();
-        connection.as_ref().is_some_and(|it| it.status().connected() && it.status().blocked())
+        self.established(Purpose::Publishing).is_some_and(|it| it.status().blocked())
+    }
+
+    fn established(&self, purpose: Purpose) -> Option<Rc<Connection>> {
+        self.connections.borrow().get(&purpose).filter(|it| it.status().connected()).cloned()
     }
 
     pub(super) async fn close(&self) {
-        let connections = self.connections.iter().filter_map(RefCell::take);
+        let connections = self.connections.take().into_values();
         futures_util::future::join_all(connections.map(async |it| close(&it).await)).await;
     }
 }

@@ -67,13 +67,16 @@ impl<T: Send + Sync + 'static> Worker<T> {
     /// Fails only at the start.
     async fn carry(&self, context: &Context<T>, started: &flume::Sender<Result<()>>) -> Result<()> {
         let outboxes = Vec::from_iter(self.outbound.iter().map(Outbound::outbox_name));
-        let receivers =
-            self.inbound.iter().map(|link| Receiver::new(link, &self.broker, &outboxes));
+        let receivers = self
+            .inbound
+            .iter()
+            .enumerate()
+            .map(|(position, link)| Receiver::new(link, position, &self.broker, &outboxes));
         let receivers = receivers.collect::<Result<Vec<_>>>()?;
         let senders = self.outbound.iter().map(|link| Sender::new(link, &self.broker));
         let senders = senders.collect::<Result<Vec<_>>>()?;
 
-        let purpose = if senders.is_empty() { Purpose::Consuming } else { Purpose::Publishing };
+        let purpose = if senders.is_empty() { Purpose::Consuming(0) } else { Purpose::Publishing };
         let is_online = self.tolerate(context.remote.connection(purpose).await)?.is_some();
         let senders = self.open(senders, is_online, context).await?;
         let receivers = self.open(receivers, is_online, context).await?;

@@ -12,7 +12,7 @@ use tokio::time::interval;
 
 use super::Inbound;
 use crate::bridge::board::Board;
-use crate::bridge::failure::{connection_lost, explain};
+use crate::bridge::failure::{connection_lost, explain, explain_delivery};
 use crate::bridge::link::{Context, GLANCE, Link, Phase};
 use crate::bridge::remote::Purpose;
 use crate::bridge::wire::{decode, short_string};
@@ -20,17 +20,22 @@ use crate::{Broker, DiscardReason, Error, ErrorKind, Publisher, Receipt, Result,
 
 pub(in crate::bridge) struct Receiver<T: Send + Sync + 'static> {
     link: Inbound,
+    purpose: Purpose,
     broker: Broker<T>,
     entrance: Publisher<T>,
     /// How many messages it has put in the local queue.
     fed: u64,
     /// One for each unsettled message. Those of a lost channel stay, so that they are counted.
     unsettled: FuturesUnordered<LocalBoxFuture<'static, ()>>,
+    /// After a message that lapin cannot parse, the prefetch is 1 until the redeliveries have passed.
+    /// Otherwise all those around it would come again with it, and use up their delivery limit too.
+    is_wary: bool,
 }
 
 impl<T: Send + Sync + 'static> Receiver<T> {
     pub(in crate::bridge) fn new(
         link: &Inbound,
+        position: usize,
         broker: &Broker<T>,
         outboxes: &[String],
     ) -> Result<Self> {
@@ -38,10 +43,12 @@ impl<T: Send + Sync + 'static> Receiver<T> {
         let entrance = link.entrance(broker)?;
         Ok(Self {
             link: link.clone(),
+            purpose: Purpose::Consuming(position),
             broker: broker.clone(),
             entrance,
             fed: 0,
             unsettled: FuturesUnordered::new(),
+            is_wary: false,
         })
     }
 
@@ -77,6 +84,28 @@ impl<T: Send + Sync + 'static> Receiver<T> {
         Ok(())
     }
 
+    async fn consume(&self, channel: &Channel) -> Result<lapin::Consumer> {
+        let queue = short_string(&self.link.remote)?;
+        let prefetch = if self.is_wary { 1 } else { self.link.prefetch };
+        channel.basic_qos(prefetch, <_>::default()).await.map_err(explain)?;
+        channel
+            .basic_consume(queue, "".into(), <_>::default(), <_>::default())
+            .await
+            .map_err(explain)
+    }
+
+    /// A prefetch applies only to new consumers. The old one is sent nothing meanwhile, as it has a
+    /// message unsettled, and it goes last, so that an auto-delete queue stays.
+    async fn restore_prefetch(
+        &mut self,
+        channel: &Channel,
+        consumer: &mut lapin::Consumer,
+    ) -> Result<()> {
+        self.is_wary = false;
+        let old = std::mem::replace(consumer, self.consume(channel).await?);
+        channel.basic_cancel(old.tag(), <_>::default()).await.map_err(explain)
+    }
+
     async fn receive(
         &mut self,
         channel: &Channel,
@@ -93,7 +122,17 @@ impl<T: Send + Sync + 'static> Receiver<T> {
                 },
                 Some(()) = self.unsettled.next() => {}
                 delivery = consumer.next() => match delivery {
-                    Some(delivery) => self.accept(&delivery.map_err(explain)?, channel, context)?,
+                    Some(Ok(delivery)) => {
+                        self.accept(&delivery, channel, context)?;
+                        if self.is_wary && !delivery.redelivered && !is_cancelled {
+                            self.restore_prefetch(channel, &mut consumer).await?;
+                        }
+                    }
+                    Some(Err(error)) => {
+                        let error = explain_delivery(error);
+                        self.is_wary |= error.kind() == ErrorKind::Malformed;
+                        return Err(error);
+                    }
                     None if is_cancelled => return Ok(()),
                     None if channel.status().connected() => {
                         return Err(Error::new(ErrorKind::QueueDeleted, "RabbitMQ cancelled the consumer"));
@@ -133,12 +172,9 @@ impl<T: Send + Sync + 'static> Link<T> for Receiver<T> {
         // A local queue that was deleted has lost its binding, and taking messages only to return them
         // would use up their delivery limit.
         self.entrance = self.link.entrance(&context.broker)?;
-        let (queue, channel) =
-            (short_string(&self.link.remote)?, context.remote.channel(Purpose::Consuming).await?);
-        channel.basic_qos(self.link.prefetch, <_>::default()).await.map_err(explain)?;
-        let consumer =
-            channel.basic_consume(queue, "".into(), <_>::default(), <_>::default()).await;
-        Ok((channel, consumer.map_err(explain)?))
+        let channel = context.remote.channel(self.purpose).await?;
+        let consumer = self.consume(&channel).await?;
+        Ok((channel, consumer))
     }
 
     async fn run(

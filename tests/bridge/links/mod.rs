@@ -13,3 +13,4 @@ mod poison;
 mod recovery;
 mod round_trip;
 mod support;
+mod unreadable;

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use lapin::options::{BasicGetOptions, QueueDeclareOptions};
+use lapin::options::{BasicGetOptions, BasicRejectOptions, QueueDeclareOptions};
 use lapin::{BasicProperties, Channel, Connection};
 use leveret::bridge::{Bridge, BridgeBuilder};
 use leveret::{Broker, Queue, RawCodec, Topology};
@@ -69,6 +69,18 @@ impl Node {
         std::iter::from_fn(|| self.runtime.block_on(get()).unwrap())
             .map(|message| String::from_utf8_lossy(&message.data).into())
             .collect()
+    }
+
+    pub(super) fn requeue_one(&self, queue: &str) {
+        self.runtime.block_on(async {
+            let message = self.channel.basic_get(queue.into(), <_>::default()).await.unwrap();
+            message.unwrap().reject(BasicRejectOptions { requeue: true }).await.unwrap();
+        });
+    }
+
+    /// Removes the messages that are ready, unread, and returns how many there were.
+    pub(super) fn purge(&self, queue: &str) -> u32 {
+        self.runtime.block_on(self.channel.queue_purge(queue.into(), <_>::default())).unwrap()
     }
 
     pub(super) fn ready(&self, queue: &str) -> u32 {

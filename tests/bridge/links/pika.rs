@@ -9,7 +9,7 @@ use leveret::{Array, Broker, Headers, Message, RawCodec, Table, Value};
 use super::node::{Node, bridge};
 use super::support::*;
 
-fn pika(verb: &str, queue: &str) {
+pub(super) fn pika(verb: &str, queue: &str) {
     let python = std::env::var("LEVERET_PYTHON").unwrap_or_else(|_| "python3".into());
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/bridge/links/pika_peer.py");
     let output = Command::new(&python).args([script, verb, &url(), queue]).output();

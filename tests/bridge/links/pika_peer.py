@@ -1,4 +1,4 @@
-"""The other end of pika.rs. Usage: pika_peer.py publish|check URL QUEUE"""
+"""The other end of pika.rs and unreadable.rs. Usage: pika_peer.py publish|check|FLAW URL QUEUE"""
 
 import struct
 import sys
@@ -84,6 +84,24 @@ def publish(channel: BlockingChannel, queue: str, user: str) -> None:
         channel.basic_publish("", queue, body, properties, mandatory=True)
 
 
+def publish_flawed(channel: BlockingChannel, exchange: str, flaw: str) -> None:
+    """Publishes a message that RabbitMQ accepts, and that lapin cannot read, at once or when it has grown."""
+    nested = b"V"
+    for _ in range(100):
+        nested = b"A" + sized(nested)
+    properties = WireProperties(headers={}, correlation_id=b"\xff" if flaw == "property" else None)
+    properties.wire = {
+        "key": b"",
+        "property": b"",
+        "header-name": b"\x01\xffV",
+        "nesting": field("h", nested),
+        # The frame takes 8 bytes, the content header 14, the table 4, and the field's name and tag 7.
+        "full-frame": field("h", b"S" + sized(b"x" * (pika.spec.FRAME_MAX_SIZE - 33))),
+    }[flaw]
+    channel.confirm_delivery()
+    channel.basic_publish(exchange, b"\xff" if flaw == "key" else "key", b"", properties, mandatory=True)
+
+
 def expect(channel: BlockingChannel, queue: str, body: bytes, properties: dict[str, Any]) -> bytes:
     """Takes a message that must have exactly this content, and returns its properties' bytes."""
     method, received, received_body = channel.basic_get(queue, auto_ack=True)
@@ -108,7 +126,10 @@ def main(verb: str, url: str, queue: str) -> None:
     assert isinstance(parameters.credentials, pika.PlainCredentials)
     user = str(parameters.credentials.username)
     with pika.BlockingConnection(parameters) as connection:
-        {"publish": publish, "check": check}[verb](connection.channel(), queue, user)
+        if action := {"publish": publish, "check": check}.get(verb):
+            action(connection.channel(), queue, user)
+        else:
+            publish_flawed(connection.channel(), queue, verb)
 
 
 if __name__ == "__main__":
