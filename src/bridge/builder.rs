@@ -10,7 +10,23 @@ use super::worker::Worker;
 use super::{Bridge, Inbound, Outbound, declare};
 use crate::{Broker, Codec, Error, ErrorKind, Result, Topology};
 
-/// Sets up a [`Bridge`].
+/// Sets up a [`Bridge`]. Nothing connects until [`start`](Self::start).
+///
+/// ```
+/// use leveret::bridge::{Bridge, Inbound, Outbound};
+/// use leveret::{Binding, Queue, Topology};
+///
+/// let mut on_cluster = Topology::new();
+/// on_cluster.declare_queue(Queue::new("billing").quorum())?;
+/// on_cluster.bind(Binding::new("amq.topic", "billing").key("order.paid"))?;
+///
+/// let builder = Bridge::builder("amqp://guest:guest@node-1")
+///     .node("amqp://guest:guest@node-2")
+///     .declare(on_cluster)
+///     .outbound(Outbound::new("amq.topic", "order.#"))
+///     .inbound(Inbound::new("billing"));
+/// # Ok::<(), leveret::Error>(())
+/// ```
 #[must_use = "a builder does nothing until `start` is called"]
 pub struct BridgeBuilder {
     urls: Vec<String>,
@@ -60,7 +76,8 @@ impl BridgeBuilder {
     }
 
     /// Declares these exchanges, queues and bindings on the cluster, at the start and whenever a link
-    /// has failed. It replaces any earlier topology, and the local broker is not told of it. See also [`Bridge::undeclared`].
+    /// has failed. It replaces any earlier topology, and the local broker is not told of it. See also
+    /// [`Bridge::undeclared`].
     pub fn declare(mut self, topology: Topology) -> Self {
         self.topology = Some(topology);
         self

@@ -17,6 +17,14 @@ use crate::{
 ///
 /// The local queue is declared, transient, if it is missing. Limits, retries and dead letters are the
 /// remote queue's job, so it may have no length limit or dead-letter exchange, and not delete itself.
+///
+/// ```
+/// use leveret::bridge::{Bridge, Inbound};
+///
+/// // The remote queue "billing" feeds the local queue "invoices", ten messages at a time.
+/// let link = Inbound::new("billing").to("invoices").prefetch(10);
+/// let builder = Bridge::builder("amqp://guest:guest@localhost").inbound(link);
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use = "a link does nothing until it is given to a bridge"]
 pub struct Inbound {

@@ -20,6 +20,17 @@ const OUTBOX_LENGTH: u64 = 10_000;
 ///
 /// The default outbox is `bridge.out.LOCAL.to.REMOTE`. It is durable, and makes publishers
 /// [wait](Overflow::Wait) once it holds 10,000 messages.
+///
+/// ```
+/// use leveret::Queue;
+/// use leveret::bridge::Outbound;
+///
+/// let link = Outbound::new("orders", "order.paid").add_key("order.refunded").to("billing");
+/// assert_eq!(link.outbox_name(), "bridge.out.orders.to.billing");
+///
+/// let link = link.outbox(Queue::new("unbilled").max_length(500));
+/// assert_eq!(link.outbox_name(), "unbilled");
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use = "a link does nothing until it is given to a bridge"]
 pub struct Outbound {
@@ -66,7 +77,8 @@ impl Outbound {
     }
 
     /// Declares this queue as the outbox, for another name, limit or dead-letter exchange. At its
-    /// limit publishers wait, unless it names another [`Overflow`]. The link owns it, and removes any bindings to it but its own.
+    /// limit publishers wait, unless it names another [`Overflow`]. The link owns it, and removes any
+    /// bindings to it but its own.
     pub fn outbox(mut self, queue: Queue) -> Self {
         self.outbox = Some(queue);
         self
