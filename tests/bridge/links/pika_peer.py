@@ -98,8 +98,9 @@ def publish_flawed(channel: BlockingChannel, exchange: str, flaw: str) -> None:
         # The frame takes 8 bytes, the content header 14, the table 4, and the field's name and tag 7.
         "full-frame": field("h", b"S" + sized(b"x" * (pika.spec.FRAME_MAX_SIZE - 33))),
     }[flaw]
+    key: Any = b"\xff" if flaw == "key" else "key"  # pika sends bytes too, though its types say str.
     channel.confirm_delivery()
-    channel.basic_publish(exchange, b"\xff" if flaw == "key" else "key", b"", properties, mandatory=True)
+    channel.basic_publish(exchange, key, b"", properties, mandatory=True)
 
 
 def expect(channel: BlockingChannel, queue: str, body: bytes, properties: dict[str, Any]) -> bytes:
