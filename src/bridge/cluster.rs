@@ -1,11 +1,13 @@
 //! The nodes, and opening a connection to one of them.
 
 use std::cell::Cell;
+use std::sync::Mutex;
 use std::time::Duration;
 
-use lapin::tcp::OwnedTLSConfig;
+use lapin::tcp::{AMQPUriTcpExt, OwnedTLSConfig};
 use lapin::uri::{AMQPScheme, AMQPUri};
 use lapin::{Connection, ConnectionProperties};
+use tokio::sync::watch;
 
 use super::failure::explain;
 use crate::{Error, ErrorKind, Result};
@@ -18,6 +20,8 @@ pub(super) struct Cluster {
     tls: OwnedTLSConfig,
     /// The node that last answered.
     favourite: Cell<usize>,
+    /// Each dial that is under way holds a receiver.
+    dials: watch::Sender<()>,
 }
 
 impl Cluster {
@@ -31,7 +35,7 @@ impl Cluster {
             })
         };
         let nodes = urls.iter().zip(1..).map(parse).collect::<Result<_>>()?;
-        Ok(Self { nodes, tls, favourite: Cell::new(0) })
+        Ok(Self { nodes, tls, favourite: Cell::new(0), dials: watch::Sender::new(()) })
     }
 
     /// Tries each node once. `purpose` names the connection in RabbitMQ's lists.
@@ -56,16 +60,22 @@ impl Cluster {
         Err(Error::new(refusal.unwrap_or(ErrorKind::Unreachable), texts.join("; ")))
     }
 
+    /// lapin dials on a thread of its own, which panics if our runtime ends first. It notices within
+    /// moments that a dial has been given up.
+    pub(super) async fn outlast_dials(&self) {
+        self.dials.closed().await;
+    }
+
     async fn connect_to(&self, node: &AMQPUri, purpose: &str) -> Result<Connection> {
         let properties = ConnectionProperties::default()
             .with_connection_name(format!("leveret {purpose}").into());
         let runtime = lapin::runtime::default_runtime().map_err(explain)?;
-        let connecting = Connection::connect_uri_with_config(
-            node.clone(),
-            properties,
-            self.tls.clone(),
-            runtime,
-        );
+        let (tls, token) = (self.tls.clone(), Mutex::new(Some(self.dials.subscribe())));
+        let dial = async move |node: AMQPUri, runtime| {
+            let _token = token.lock().ok().and_then(|mut token| token.take());
+            Ok(node.connect_with_config_async(tls.as_ref(), &runtime).await?)
+        };
+        let connecting = Connection::connector(node.clone(), runtime, dial, properties);
         let limit = node.query.connection_timeout().unwrap_or(CONNECTION_TIMEOUT);
         let late = |_| Error::new(ErrorKind::Unreachable, format!("no answer within {limit:?}"));
         tokio::time::timeout(limit, connecting).await.map_err(late)?.map_err(explain)

@@ -90,6 +90,7 @@ impl Remote {
     pub(super) async fn close(&self) {
         let connections = self.connections.take().into_values();
         futures_util::future::join_all(connections.map(async |it| close(&it).await)).await;
+        let _ = tokio::time::timeout(CLOSE_TIMEOUT, self.cluster.outlast_dials()).await;
     }
 }
 

@@ -1,7 +1,11 @@
 //! What needs no node.
 
+use std::io::Read;
+use std::net::TcpListener;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use futures_lite::future::{block_on, poll_once};
 use leveret::bridge::{Bridge, BridgeBuilder, BridgeState, BridgeStatus, Inbound, Outbound};
 use leveret::{Broker, Error, ErrorKind, Queue, RawCodec};
 
@@ -127,4 +131,29 @@ fn an_outbox_with_a_limit_makes_publishers_wait() {
     publish_numbers(&broker, "key", 0..2);
     let third = broker.try_publish(LOCAL, leveret::Message::new("key", String::new()));
     assert_eq!(third.unwrap_err().kind(), ErrorKind::WouldBlock);
+}
+
+/// Under `panic = "abort"`, a panic on one of lapin's threads would end the application.
+#[test]
+fn a_bridge_that_ends_while_it_dials_makes_no_thread_panic() {
+    static HAS_PANICKED: AtomicBool = AtomicBool::new(false);
+    let earlier_hook = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        let is_lapins = std::thread::current().name().is_some_and(|it| it.starts_with("lapin"));
+        HAS_PANICKED.fetch_or(is_lapins, Ordering::SeqCst);
+        earlier_hook(panic);
+    }));
+
+    // The dial includes the TLS handshake, which this node never answers.
+    let silent = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("amqps://{}", silent.local_addr().unwrap());
+    let broker = Broker::<String>::new();
+    let mut start = Box::pin(Bridge::builder(url).start_async(&broker, RawCodec));
+    assert!(block_on(poll_once(&mut start)).is_none());
+    let (mut socket, _) = silent.accept().unwrap();
+    socket.read_exact(&mut [0]).unwrap();
+
+    drop(start);
+    let _closed = socket.read_to_end(&mut Vec::new());
+    assert!(!HAS_PANICKED.load(Ordering::SeqCst));
 }
