@@ -27,6 +27,10 @@ impl IdTable {
 
     #[inline(always)]
     pub(crate) fn find(&self, hash: u32, mut is_wanted: impl FnMut(u32) -> bool) -> Option<u32> {
+        // Chance would never test what callers do about a collision, so this flag makes all hashes equal.
+        if cfg!(leveret_collisions) {
+            return self.slots.iter().map(|slot| slot.id).find(|&id| id != NONE && is_wanted(id));
+        }
         let mask = self.slots.len().wrapping_sub(1);
         let mut at = hash as usize;
         loop {

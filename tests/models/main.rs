@@ -49,6 +49,24 @@ fn shapely_ops(literals: &'static [&'static str]) -> impl Strategy<Value = Vec<t
     vec(op, 0..200)
 }
 
+/// Each of these patterns has a shape of its own. Those without `#` are more than the index probes for
+/// one key, and with the others they are more than it holds.
+#[test]
+fn the_topic_model_agrees_beyond_the_limits_of_the_shape_index() {
+    let texts = |other: &'static str| {
+        let text = move |len: u32, bits: u32| {
+            Vec::from_iter((0..len).map(|at| if bits >> at & 1 == 0 { "a" } else { other }))
+                .join(".")
+        };
+        (1..=7).flat_map(move |len| (0..1 << len).map(move |bits| text(len, bits)))
+    };
+    let insert = |pattern| topic::Op::Insert(pattern, 0..1);
+    let match_all = || texts("b").step_by(3).map(topic::Op::Match);
+    let open_ended = texts("*").take(30).map(|pattern| insert(pattern + ".#"));
+    let ops = texts("*").map(insert).chain(match_all()).chain(open_ended).chain(match_all());
+    topic::check(&Vec::from_iter(ops));
+}
+
 fn proof_case() -> impl Strategy<Value = proofs::Case> {
     vec(any::<u8>(), 256)
         .prop_map(|bytes| Unstructured::new(&bytes).arbitrary().expect("any bytes make a case"))

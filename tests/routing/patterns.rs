@@ -52,3 +52,13 @@ fn a_run_of_hashes_still_needs_the_word_after_it() {
     let (pattern, key) = ("#.#.#.#.#.#.#.#.z", repeated("a", 20));
     assert_topic_rows(&[(pattern, &key, false), (pattern, &format!("{key}.z"), true)]);
 }
+
+#[test]
+fn any_two_of_many_queues_are_told_apart() {
+    let name = |n: usize| format!("q{n:03}");
+    let mut topology = topology([], (0..130).map(|n| on_topic(&name(n), &name(n))));
+    topology.bind(on_topic("q000", "*")).unwrap();
+    for other in (1..130).map(name) {
+        assert_eq!(reached(&topology, "amq.topic", &other), ["q000", &other]);
+    }
+}

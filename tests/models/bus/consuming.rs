@@ -84,7 +84,7 @@ impl World {
     pub fn get(&mut self, client: usize, queue: Name, auto_ack: bool) {
         let handle = self.client(client);
         if let Ok(Some(delivery)) =
-            if auto_ack { handle.get_acked(queue) } else { handle.get(queue) }
+            if auto_ack { handle.get_and_ack(queue) } else { handle.get(queue) }
         {
             let source = self.source(client, queue, Terms { auto_ack, ..Terms::default() });
             self.hold(delivery, &source);
