@@ -61,6 +61,18 @@ fn a_direct_exchange_has_no_wildcards() {
 }
 
 #[test]
+fn a_word_is_missing_or_extra_only_if_a_later_one_then_matches() {
+    for (pattern, key, reason) in [
+        ("document.*", "refund", r#"word 1 is "refund", not "document""#),
+        ("document.*", "ordr.paid.eu", r#"word 1 is "ordr", not "document""#),
+        ("order.paid", "paid", r#"the key lacks a word 1 for "order""#),
+        ("order.*", "eu.order.paid", r#"word 1, "eu", is one too many"#),
+    ] {
+        mismatch(on_topic("q", pattern), key, Headers::new(), reason);
+    }
+}
+
+#[test]
 fn a_missing_header_is_named() {
     let binding = on_headers("q").argument("a", 1).argument("b", Value::Void);
     let miss = mismatch(binding, "", Headers::from([("a", 1)]), r#"header "b" is missing"#);

@@ -135,31 +135,36 @@ pub(super) fn on_type_alone(binding: Binding, headers: &Headers) -> Option<NearM
 enum Edit {
     Replace { wanted: usize, position: usize },
     Insert { wanted: usize, position: usize },
-    Delete { position: usize },
+    Delete { wanted: usize, position: usize },
 }
 
 impl Edit {
     fn position(self) -> usize {
         let (Self::Replace { position, .. }
         | Self::Insert { position, .. }
-        | Self::Delete { position }) = self;
+        | Self::Delete { position, .. }) = self;
         position
     }
 }
 
-/// The cheapest way to line up two prefixes, and its first edit.
-#[derive(Clone, Copy)]
-struct Alignment(Distance, Option<Edit>);
+/// The cheapest way to line up two prefixes.
+#[derive(Clone, Copy, Default)]
+struct Alignment {
+    distance: Distance,
+    first_edit: Option<Edit>,
+    /// Whether a literal word matches after the first edit.
+    recovers: bool,
+}
 
 impl Alignment {
     fn then(self, cost: Distance, edit: Edit) -> Self {
-        Self(self.0 + cost, self.1.or(Some(edit)))
+        Self { distance: self.distance + cost, first_edit: self.first_edit.or(Some(edit)), ..self }
     }
 
     /// Of two that cost the same, the one that agrees for longer: `a` lacks the `*` of `a.*`, not
     /// its `a`.
     fn or_cheaper(self, other: Self) -> Self {
-        let rank = |Self(distance, edit)| (distance, Reverse(edit.map(Edit::position)));
+        let rank = |it: Self| (it.distance, Reverse(it.first_edit.map(Edit::position)));
         if rank(other) < rank(self) { other } else { self }
     }
 }
@@ -167,9 +172,9 @@ impl Alignment {
 /// Edit distance over words, in which wildcards are free and a similar word is cheap.
 fn compare_words(pattern: &str, key: &[&str], wildcards: bool) -> Option<(Distance, Mismatch)> {
     let pattern: Vec<_> = words(pattern).collect();
-    let mut row = vec![Alignment(0, None)];
+    let mut row = vec![Alignment::default()];
     for position in 0..key.len() {
-        row.push(row[position].then(WRONG, Edit::Delete { position }));
+        row.push(row[position].then(WRONG, Edit::Delete { wanted: 0, position }));
     }
     for (wanted, &word) in pattern.iter().enumerate() {
         if wildcards && word == "#" {
@@ -179,19 +184,37 @@ fn compare_words(pattern: &str, key: &[&str], wildcards: bool) -> Option<(Distan
         let mut diagonal = row[0];
         row[0] = diagonal.then(WRONG, Edit::Insert { wanted, position: 0 });
         for (position, &found) in key.iter().enumerate() {
-            let paired = if word == found || (wildcards && word == "*") {
+            let paired = if wildcards && word == "*" {
                 diagonal
+            } else if word == found {
+                Alignment { recovers: diagonal.first_edit.is_some(), ..diagonal }
             } else {
                 diagonal.then(word_distance(word, found), Edit::Replace { wanted, position })
             };
             diagonal = row[position + 1];
             row[position + 1] = paired
                 .or_cheaper(diagonal.then(WRONG, Edit::Insert { wanted, position: position + 1 }))
-                .or_cheaper(row[position].then(WRONG, Edit::Delete { position }));
+                .or_cheaper(
+                    row[position].then(WRONG, Edit::Delete { wanted: wanted + 1, position }),
+                );
         }
     }
-    let Alignment(distance, first_edit) = row[key.len()];
-    let mismatch = match first_edit? {
+    let Alignment { distance, first_edit, recovers } = row[key.len()];
+    let differ = |wanted: usize, position: usize| match (pattern.get(wanted), key.get(position)) {
+        (Some(&"*" | &"#"), _) if wildcards => false,
+        (Some(expected), Some(found)) => expected != found,
+        _ => false,
+    };
+    // A shift that only lets wildcards fit is no evidence of a missing or an extra word.
+    let first_edit = match first_edit? {
+        Edit::Insert { wanted, position } | Edit::Delete { wanted, position }
+            if !recovers && differ(wanted, position) =>
+        {
+            Edit::Replace { wanted, position }
+        }
+        edit => edit,
+    };
+    let mismatch = match first_edit {
         Edit::Replace { wanted, position } => Mismatch::Word {
             position,
             expected: pattern[wanted].into(),
@@ -200,7 +223,9 @@ fn compare_words(pattern: &str, key: &[&str], wildcards: bool) -> Option<(Distan
         Edit::Insert { wanted, position } => {
             Mismatch::MissingWord { position, expected: pattern[wanted].into() }
         }
-        Edit::Delete { position } => Mismatch::ExtraWord { position, found: key[position].into() },
+        Edit::Delete { position, .. } => {
+            Mismatch::ExtraWord { position, found: key[position].into() }
+        }
     };
     Some((distance, mismatch))
 }
