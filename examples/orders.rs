@@ -54,7 +54,7 @@ fn tour(topology: &Topology) -> Result<()> {
         broker.publish(exchange, message.clone())?;
         let mut reached = Vec::new();
         for (_, queue) in topology.queues() {
-            reached.extend(broker.get_acked(queue.name())?.map(|_| queue.name()));
+            reached.extend(broker.get_and_ack(queue.name())?.map(|_| queue.name()));
         }
         let outcome = if reached.is_empty() { "(unroutable)".into() } else { reached.join(", ") };
         println!("{exchange:<14} {:<17} -> {outcome}", message.key());

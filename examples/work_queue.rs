@@ -68,7 +68,7 @@ fn main() -> Result<()> {
         thread::sleep(Duration::from_millis(10));
     }
 
-    while let Some(job) = broker.get_acked(&parking_queue)? {
+    while let Some(job) = broker.get_and_ack(&parking_queue)? {
         println!("{}: parked after {} attempts", job.body().to, job.rejections());
     }
 

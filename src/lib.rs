@@ -30,10 +30,10 @@
 //! # Conventions
 //!
 //! - **Declarations are values**, built with methods such as [`Binding::key`]. Where that takes the
-//!   plain name, the getter starts with `get_`, as in [`Binding::get_key`]. A `with_` method replaces a
-//!   whole table, or sets a part of a [`Message`].
-//! - **A call that may wait has four forms**: `recv` blocks, `try_recv` does not, `recv_timeout` gives up,
-//!   and `recv_async` is a future for any runtime.
+//!   plain name, the getter starts with `get_`, as in [`Binding::get_key`]. A [`Message`] is read more
+//!   often than built, so it has the plain getters, and `with_key` and so on.
+//! - **Publishing, receiving and waiting have four forms.** `recv` blocks, `try_recv` does not,
+//!   `recv_timeout` gives up, and `recv_async` is a future for any runtime.
 //! - **RabbitMQ 4.2.5 decides behaviour**, and lends its words.
 //!
 //! Names and keys are at most 255 bytes, and header values nest at most 32 deep.

@@ -30,11 +30,11 @@ impl<T: Send + Sync + 'static> Client<T> {
         headers: &(impl HeaderSource + ?Sized),
     ) -> Result<Routes> {
         self.operate(|host, _| {
-            authorize!(self, host, Publish(exchange, key));
+            authorize!(self, host, publish(exchange, key));
             // Routing refuses keys that cannot be read, once it has found the exchange.
             #[cfg(feature = "policies")]
             for copy in crate::message::Keys::of(key, headers).iter().flat_map(|it| it.copies()) {
-                authorize!(self, host, Publish(exchange, copy));
+                authorize!(self, host, publish(exchange, copy));
             }
             SpareRouter::borrow()
                 .route_with_headers(&host.topology, exchange, key, headers)
@@ -44,7 +44,8 @@ impl<T: Send + Sync + 'static> Client<T> {
 }
 
 impl<T: Send + Sync + 'static> Broker<T> {
-    /// Explains where a message without headers would go now.
+    /// Explains where a message without headers would go now. Like all looking, it works after
+    /// [`close`](Self::close).
     ///
     /// # Errors
     /// As [`Topology::explain`].

@@ -140,7 +140,7 @@ pub struct Connection<T> {
 /// channel.close();
 ///
 /// assert!(delivery.ack().is_err());
-/// assert!(broker.get_acked("jobs")?.is_some_and(|again| again.is_redelivered()));
+/// assert!(broker.get_and_ack("jobs")?.is_some_and(|again| again.is_redelivered()));
 /// # Ok::<(), leveret::Error>(())
 /// ```
 #[must_use = "a channel closes when it is dropped"]

@@ -19,6 +19,7 @@ pub(super) struct Kept {
     /// Sections that were not lists.
     pub(super) misshapen: BTreeMap<Section, Json>,
     pub(super) extras: BTreeMap<Identity, Extras>,
+    pub(super) has_forgotten_refused: bool,
 }
 
 /// A section, a virtual host, and what tells an object from the others there.
@@ -85,6 +86,7 @@ impl Kept {
     }
 
     pub(super) fn forget_refused(&mut self) {
+        self.has_forgotten_refused = true;
         self.refused.clear();
         self.dangling.clear();
         self.misshapen.clear();

@@ -15,7 +15,7 @@ pub use read::ReadOptions;
 pub use write::Export;
 
 use self::kept::Kept;
-use crate::analysis::LintReport;
+use crate::analysis::{LintReport, Subject};
 use crate::error::{Error, ErrorKind, Result};
 use crate::topology::{Permissions, Topology};
 
@@ -137,14 +137,18 @@ impl Definitions {
             .insert((permissions.vhost().into(), permissions.user().into()), permissions);
     }
 
-    /// [Lints](Topology::lint) a virtual host, with the file's bindings to or from something missing,
-    /// which a topology cannot hold.
+    /// [Lints](Topology::lint) a virtual host, with what its topology could not take from the file:
+    /// dangling bindings, and the invalid entries that are in this host or in none.
     ///
     /// # Errors
     /// [`ErrorKind::NotFound`] if there is no such host.
     pub fn lint(&self, vhost: &str) -> Result<LintReport> {
-        let dangling = self.kept.dangling.get(vhost).map_or(&[][..], Vec::as_slice);
-        Ok(self.vhost(vhost)?.lint_with_dangling(dangling))
+        let dangling = (self.kept.dangling.get(vhost).into_iter().flatten())
+            .map(|(binding, cause)| (Subject::Binding(binding.clone()), cause.as_str()));
+        let invalid = (self.problems.iter().filter(|_| !self.kept.has_forgotten_refused))
+            .filter(|it| it.is_invalid_entry() && it.vhost().is_none_or(|own| own == vhost))
+            .map(|it| (Subject::Entry(it.path().into()), it.message()));
+        Ok(self.vhost(vhost)?.lint_with_unloaded(dangling.chain(invalid)))
     }
 
     /// Forgets the objects, arguments and policy keys that were refused on reading, so that

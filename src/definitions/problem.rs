@@ -127,6 +127,12 @@ impl Problem {
         &self.text
     }
 
+    /// Federation's policy keys are refused only for want of its plugin, which the cluster may well have.
+    pub(super) fn is_invalid_entry(&self) -> bool {
+        matches!(self.kind, ProblemKind::InvalidObject | ProblemKind::InvalidValue)
+            && !self.path.contains(".definition.federation-")
+    }
+
     /// Whether RabbitMQ 4.2.5, without plugins, stops importing here.
     pub fn is_refused(&self) -> bool {
         !matches!(

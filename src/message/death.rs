@@ -156,6 +156,20 @@ impl<T> Message<T> {
         rejected.fold(0, |sum, death| sum.saturating_add(death.count()))
     }
 
+    /// This message with its [original key](Self::original_key), and without the headers that tell of
+    /// its deaths and deliveries. Publish that to give a parked message a fresh start.
+    #[must_use]
+    pub fn revived(self) -> Self {
+        let key = self.original_key().to_owned();
+        let is_history = |name: &str| {
+            [X_DEATH, "x-delivery-count"].contains(&name)
+                || ["x-first-death-", "x-last-death-"].iter().any(|start| name.starts_with(start))
+        };
+        let kept = self.headers().iter().filter(|(name, _)| !is_history(name));
+        let headers = kept.map(|(name, value)| (name, value.clone())).collect();
+        self.with_key(key).with_headers(headers)
+    }
+
     /// The dead letter for this message, which shares its body.
     pub(crate) fn dead_letter(&self, obituary: &Obituary<'_>) -> Self {
         let has_died = self.extras().is_some_and(|extras| extras.history.has_died);

@@ -2,8 +2,7 @@
 
 use std::num::NonZeroU32;
 
-use super::Topology;
-use crate::error::Result;
+pub(super) use self::sealed::Which;
 
 /// A handle on a declared queue.
 ///
@@ -41,7 +40,8 @@ impl QueueId {
     }
 }
 
-/// A queue's name or its [`QueueId`], for the lookups that take either. The trait is sealed.
+/// A queue's name or its [`QueueId`], for the calls of a [`Topology`](super::Topology) that take
+/// either. The trait is sealed.
 ///
 /// ```
 /// use leveret::{Queue, Topology};
@@ -54,40 +54,38 @@ impl QueueId {
 pub trait QueueRef: sealed::Resolve {}
 
 impl QueueRef for QueueId {}
-impl QueueRef for str {}
-impl QueueRef for String {}
-impl<R: QueueRef + ?Sized> QueueRef for &R {}
+impl QueueRef for &QueueId {}
+impl<N: AsRef<str>> QueueRef for N {}
 
 mod sealed {
-    use super::{QueueId, QueueRef, Result, Topology};
+    use super::QueueId;
 
     pub trait Resolve {
-        /// The handle, which may be stale.
-        fn resolve(&self, topology: &Topology) -> Result<QueueId>;
+        fn which(&self) -> Which<'_>;
+    }
+
+    #[derive(Debug)]
+    pub enum Which<'a> {
+        Handle(QueueId),
+        Name(&'a str),
     }
 
     impl Resolve for QueueId {
         #[inline]
-        fn resolve(&self, _: &Topology) -> Result<QueueId> {
-            Ok(*self)
+        fn which(&self) -> Which<'_> {
+            Which::Handle(*self)
         }
     }
 
-    impl Resolve for str {
-        fn resolve(&self, topology: &Topology) -> Result<QueueId> {
-            topology.queue_id(self)
+    impl Resolve for &QueueId {
+        fn which(&self) -> Which<'_> {
+            Which::Handle(**self)
         }
     }
 
-    impl Resolve for String {
-        fn resolve(&self, topology: &Topology) -> Result<QueueId> {
-            topology.queue_id(self)
-        }
-    }
-
-    impl<R: QueueRef + ?Sized> Resolve for &R {
-        fn resolve(&self, topology: &Topology) -> Result<QueueId> {
-            (**self).resolve(topology)
+    impl<N: AsRef<str>> Resolve for N {
+        fn which(&self) -> Which<'_> {
+            Which::Name(self.as_ref())
         }
     }
 }

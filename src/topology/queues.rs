@@ -6,6 +6,7 @@ use std::num::NonZeroU32;
 use super::binding_table::Endpoint;
 use super::bindings::Incoming;
 use super::declaration::{RESERVED_PREFIX, refuse_reserved};
+use super::queue_id::Which;
 use super::registry::{Named, Registry};
 use super::version::Version;
 use super::{Queue, QueueId, QueueRef, QueueSettings, Routes, Topology};
@@ -91,7 +92,10 @@ impl Topology {
     /// # Errors
     /// [`NotFound`](ErrorKind::NotFound) if it is undeclared, or the handle is stale.
     pub fn queue(&self, queue: impl QueueRef) -> Result<&Queue> {
-        let id = queue.resolve(self)?;
+        let id = match queue.which() {
+            Which::Handle(id) => id,
+            Which::Name(name) => self.queue_id(name)?,
+        };
         match self.queues.get(id.index) {
             Some(entry) if self.handle(id.index) == id => Ok(&entry.queue),
             _ => Err(Error::new(
@@ -132,13 +136,19 @@ impl Topology {
     }
 
     /// Deletes a queue and the bindings to it. Returns the handle that it had, now stale, or `None`
-    /// if there was no such queue.
+    /// if there was no such queue, or the handle was stale already.
     ///
     /// # Errors
     /// [`LimitExceeded`](ErrorKind::LimitExceeded) for a name over 255 bytes.
-    pub fn delete_queue(&mut self, name: &str) -> Result<Option<QueueId>> {
-        Registry::<QueueEntry>::check_name(name)?;
-        Ok(self.find_queue(name).inspect(|&id| self.remove_queue(id)))
+    pub fn delete_queue(&mut self, queue: impl QueueRef) -> Result<Option<QueueId>> {
+        let found = match queue.which() {
+            Which::Handle(id) => self.queue(id).is_ok().then_some(id),
+            Which::Name(name) => {
+                Registry::<QueueEntry>::check_name(name)?;
+                self.find_queue(name)
+            }
+        };
+        Ok(found.inspect(|&id| self.remove_queue(id)))
     }
 
     /// Deletes the queue of a handle that is not stale.

@@ -45,7 +45,7 @@ const MOST_RETRIES: usize = 1000;
 /// worker.recv()?.reject()?;
 /// clock.advance(Duration::from_secs(5));
 /// worker.recv()?.reject()?;
-/// assert_eq!(broker.get_acked("mail.parked")?.map(|parked| parked.rejections()), Some(2));
+/// assert_eq!(broker.get_and_ack("mail.parked")?.map(|parked| parked.rejections()), Some(2));
 /// # Ok::<(), leveret::Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -31,7 +31,7 @@ fn a_publish_enters_all_its_queues_or_none() {
     let publish = blocked(&bus, 1);
     assert!(bus.ready("free").is_empty() && bus.ready("roomy").is_empty());
 
-    bus.get_acked("full").unwrap();
+    bus.get_and_ack("full").unwrap();
     assert_eq!(publish.finish().unwrap().queue_count(), 3);
     assert_eq!(["free", "roomy", "full"].map(|queue| bus.ready(queue)), [[1]; 3]);
     assert_eq!(bus.exchange_stats("amq.fanout").unwrap().published(), 1);
@@ -43,9 +43,9 @@ fn a_waiting_publish_holds_no_room_in_its_other_queues() {
     let mut publish = blocked(&bus, 1);
     bus.send("roomy", [2]);
 
-    bus.get_acked("full").unwrap();
+    bus.get_and_ack("full").unwrap();
     publish.assert_waits();
-    bus.get_acked("roomy").unwrap();
+    bus.get_and_ack("roomy").unwrap();
     assert_eq!(publish.finish().unwrap().queue_count(), 2);
 }
 
@@ -53,7 +53,7 @@ fn a_waiting_publish_holds_no_room_in_its_other_queues() {
 fn publishes_enter_in_order_of_arrival() {
     let bus = congested([]);
     let (first, mut second) = (blocked(&bus, 1), blocked(&bus, 2));
-    bus.get_acked("full").unwrap();
+    bus.get_and_ack("full").unwrap();
 
     second.assert_waits();
     assert_eq!(failure(bus.try_publish("", Message::new("full", 3))), ErrorKind::WouldBlock);
@@ -69,7 +69,7 @@ fn a_small_message_does_not_overtake_a_large_one() {
     bus.send("q", [5]);
     let (large, small) = (blocked(&bus, 9), blocked(&bus, 1));
 
-    bus.get_acked("q").unwrap();
+    bus.get_and_ack("q").unwrap();
     large.finish().unwrap();
     small.finish().unwrap();
     assert_eq!(bus.ready("q"), [9, 1]);
@@ -87,7 +87,7 @@ fn a_publish_that_gives_up_has_entered_no_queue() {
     assert_eq!(timed.into_message().try_into_body().ok(), Some(1));
     assert!(bus.ready("free").is_empty() && bus.losses().is_empty());
     // Nor does it still stand in line.
-    bus.get_acked("full").unwrap();
+    bus.get_and_ack("full").unwrap();
     bus.send("full", [2]);
 }
 
@@ -95,7 +95,7 @@ fn a_publish_that_gives_up_has_entered_no_queue() {
 fn a_cancelled_publish_enters_no_queue_and_passes_its_turn_on() {
     let bus = congested([Queue::new("free")]);
     let (first, second) = (blocked(&bus, 1), blocked(&bus, 2));
-    bus.get_acked("full").unwrap();
+    bus.get_and_ack("full").unwrap();
     assert!(first.is_woken() && !second.is_woken());
 
     drop(first);
@@ -123,7 +123,7 @@ fn routing_again_keeps_the_order_of_arrival() {
     second.assert_waits();
     first.assert_waits();
 
-    bus.get_acked("full").unwrap();
+    bus.get_and_ack("full").unwrap();
     second.assert_waits();
     first.finish().unwrap();
 }
@@ -163,7 +163,7 @@ fn dead_letters_and_requeues_go_over_the_limit() {
     let publish = blocked(&bus, 3);
     for _ in 0..3 {
         assert!(!publish.is_woken());
-        bus.get_acked("full").unwrap();
+        bus.get_and_ack("full").unwrap();
     }
     publish.finish().unwrap();
 }

@@ -124,7 +124,7 @@ fn a_batch_resumes_where_it_had_to_wait() {
     let mut publisher = bus.publisher("").unwrap();
     let batch = Task::waiting(publisher.publish_batch_async((1..=3).map(|n| Message::new("q", n))));
 
-    bus.get_acked("q").unwrap();
+    bus.get_and_ack("q").unwrap();
     assert_eq!(batch.finish().unwrap().queue_count(), 3);
     assert_eq!(bus.ready("q"), [2, 3]);
 }

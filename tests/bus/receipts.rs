@@ -54,7 +54,7 @@ fn a_refused_copy_counts_as_a_discard() {
     let bus = Bus::with([refusing("full", 0), Queue::new("free")]);
     let (message, mut receipt) = Message::new("", 1).with_receipt();
     let _refused = bus.publish("amq.fanout", message).unwrap_err();
-    bus.get_acked("free").unwrap();
+    bus.get_and_ack("free").unwrap();
     assert_eq!(counts(&receipt.try_wait().unwrap().unwrap()), [1, 0, 1]);
 }
 

@@ -107,6 +107,22 @@ fn a_parked_message_that_is_published_again_starts_afresh() {
 }
 
 #[test]
+fn a_revived_message_has_its_first_key_and_its_own_headers_alone() {
+    let bus = declaring(Retry::new(Queue::new("work").quorum(), [SECOND]));
+    let original = Message::new("work", 1).with_header("x-tenant", "acme");
+    bus.publish("", original.clone()).unwrap();
+    bus.next("work").reject().unwrap();
+    bus.clock.advance(SECOND);
+    bus.next("work").requeue().unwrap();
+
+    let worn = bus.next("work").ack_into_message().unwrap();
+    assert_eq!((worn.key(), worn.rejections()), ("work.retry.1", 1));
+    bus.publish("", worn.revived()).unwrap();
+    let fresh = bus.next("work");
+    assert_eq!((fresh.key(), fresh.headers()), ("work", original.headers()));
+}
+
+#[test]
 fn redeclaring_keeps_the_messages_and_counts() {
     let bus = Bus::with([]);
     let id = bus.declare_retry(doubling(2)).unwrap();

@@ -83,7 +83,7 @@ fn an_ack_timeout_and_the_drop_after_it_count_as_one_drop() {
 #[test]
 fn an_automatically_acked_delivery_cannot_go_back() {
     let bus = Bus::holding(1..=4);
-    let take = || bus.get_acked("q").unwrap().unwrap();
+    let take = || bus.get_and_ack("q").unwrap().unwrap();
     take().ack().unwrap();
     drop(take());
     assert_eq!(failure(take().reject()), ErrorKind::PreconditionFailed);
@@ -109,7 +109,7 @@ fn a_batch_settles_across_queues_and_past_a_failure() {
     let bus = Bus::with([Queue::new("a"), Queue::new("b")]);
     bus.send("a", [1, 2, 3]);
     bus.send("b", [4]);
-    let acked = bus.get_acked("a").unwrap().unwrap();
+    let acked = bus.get_and_ack("a").unwrap().unwrap();
     let batch = Batch::from_iter([acked, bus.next("a"), bus.next("b"), bus.next("a")]);
 
     assert_eq!(failure(batch.requeue()), ErrorKind::PreconditionFailed);

@@ -59,7 +59,7 @@ fn a_body_may_call_the_broker_wherever_it_is_dropped() {
     let endings: [&dyn Fn(); 7] = [
         &|| broker.get("q").unwrap().unwrap().ack().unwrap(),
         &|| broker.get("q").unwrap().unwrap().reject().unwrap(),
-        &|| drop(broker.get_acked("q")),
+        &|| drop(broker.get_and_ack("q")),
         &|| drop(broker.purge_queue("q")),
         &|| drop(broker.delete_queue("q")),
         &|| clock.advance(SECOND),

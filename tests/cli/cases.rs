@@ -45,14 +45,14 @@ fn a_plugin_exchange_never_passes_and_a_certain_failure_wins() {
         json!({"exchange": "amq.fanout", "routing_key": "", "queues": queues}).to_string()
     };
     let test = |cases: String| piped(cases, &["test", &plugin, "-"]);
-    test(case(&["seen"])).mentions(3, "not implemented").mentions(3, "0 failed, 1 undecided");
-    test(format!("{}\n{FAILS}", case(&["seen"]))).mentions(1, "0 passed, 1 failed, 1 undecided");
+    test(case(&["seen"])).mentions(2, "not implemented").mentions(2, "0 failed, 1 unknown");
+    test(format!("{}\n{FAILS}", case(&["seen"]))).mentions(1, "0 passed, 1 failed, 1 unknown");
     test(case(&[])).mentions(1, "0 passed, 1 failed\n");
     test(case(&["seen", "absent"])).mentions(1, "0 passed, 1 failed\n");
 
     let cases = [case(&["seen"]), case(&[])].join("\n");
     let json = piped(cases, &["test", &plugin, "-", "--json"]).answers(1);
-    assert_eq!([&json["passed"], &json["failed"], &json["undecided"]], [0, 1, 1]);
+    assert_eq!([&json["passed"], &json["failed"], &json["unknown"]], [0, 1, 1]);
     let [open, certain] = [0, 1].map(|index| &json["failures"][index]);
     assert_eq!([&open["verdict"], &open["unknown"]["reason"]], ["unknown", "plugin-exchange"]);
     assert_eq!(certain["verdict"], "fails");
@@ -130,7 +130,7 @@ fn answers_in_json() {
     let gone = r#"{"exchange": "gone", "routing_key": "k", "headers": {"v": 2}, "queues": []}"#;
     let cases = [PASSES, FAILS, gone].join("\n");
     let json = piped(cases, &["test", ORDERS, "-", "--json"]).answers(1);
-    assert_eq!([&json["passed"], &json["failed"], &json["undecided"]], [1, 2, 0]);
+    assert_eq!([&json["passed"], &json["failed"], &json["unknown"]], [1, 2, 0]);
 
     let [misrouted, refused] = [0, 1].map(|index| json["failures"][index].clone());
     let explanation = misrouted["explanation"].as_str().unwrap();

@@ -48,8 +48,8 @@ fn unknown_has_its_own_status_unless_something_changed() {
         r#""bindings": ["#,
         r#""bindings": [{"source": "shards", "destination": "seen", "destination_type": "queue"},"#,
     );
-    piped(&new, &["diff", &old, "-"]).mentions(3, "it is unknown whether");
-    piped(&new, &["diff", &old, "-", "--within", "a"]).mentions(3, "it is unknown whether");
+    piped(&new, &["diff", &old, "-"]).mentions(2, "it is unknown whether");
+    piped(&new, &["diff", &old, "-", "--within", "a"]).mentions(2, "it is unknown whether");
     piped(new.replace("seen", "renamed"), &["diff", &old, "-"])
         .mentions(1, "it is unknown whether");
 }

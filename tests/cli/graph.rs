@@ -55,9 +55,9 @@ fn takes_a_format_headers_and_json() {
 fn a_path_into_a_plugin_exchange_is_drawn_and_is_unknown() {
     piped(PLUGIN, &["graph", "-"]).mentions(0, "x-consistent-hash");
     piped(PLUGIN, &["graph", "-", "--route", "amq.fanout", ""])
-        .mentions(3, "linkStyle 0,1 ")
+        .mentions(2, "linkStyle 0,1 ")
         .complains("not implemented");
-    let json = piped(PLUGIN, &["graph", "-", "--route", "shards", "", "--json"]).answers(3);
+    let json = piped(PLUGIN, &["graph", "-", "--route", "shards", "", "--json"]).answers(2);
     assert_eq!([&json["vhost"], &json["unknown"]["reason"]], ["/", "plugin-exchange"]);
 }
 

@@ -89,7 +89,7 @@ fn a_subject_in_json_has_its_kind_and_name() {
 #[test]
 fn the_files_problems_are_in_the_json() {
     let file = r#"{"queues": [{"name": "jobs", "arguments": {"x-message-ttl": "5"}}]}"#;
-    let json = piped(file, &["lint", "-", "--json"]).answers(0);
+    let json = piped(file, &["lint", "-", "--json"]).answers(1);
     let message = json["problems"][0]["message"].as_str().unwrap();
     assert_eq!(
         json["problems"],
@@ -98,4 +98,19 @@ fn the_files_problems_are_in_the_json() {
             "refused": true, "message": message,
         }])
     );
+}
+
+#[test]
+fn an_invalid_entry_fails_the_lint_unless_it_is_allowed() {
+    for (file, path) in [
+        (r#"{"queues": "x"}"#, "queues"),
+        (r#"{"queues": [{"vhost": "/", "name": "q", "durable": 7}]}"#, "queues[0].durable"),
+    ] {
+        piped(file, &["lint", "-"]).mentions(1, "warning[invalid-entry]").is_quiet();
+        let json = piped(file, &["lint", "-", "--json"]).answers(1);
+        let subject = &json["vhosts"][0]["findings"][0]["subject"];
+        assert_eq!(subject, &json!({"kind": "entry", "path": path}));
+        let allowance = format!("invalid-entry={path}");
+        piped(file, &["lint", "-", "--allow", &allowance]).mentions(0, "0 warnings");
+    }
 }

@@ -53,8 +53,8 @@ fn unknown_has_its_own_status() {
     let behind_plugin = PLUGIN
         .replace(r#""amq.fanout", "destination": "seen""#, r#""shards", "destination": "seen""#);
     let arguments = ["prove", "-", "amq.fanout", "#", "--routable"];
-    piped(&behind_plugin, &arguments).mentions(3, "it is unknown whether");
-    let json = piped(&behind_plugin, &[&arguments[..], &["--json"]].concat()).answers(3);
+    piped(&behind_plugin, &arguments).mentions(2, "it is unknown whether");
+    let json = piped(&behind_plugin, &[&arguments[..], &["--json"]].concat()).answers(2);
     assert_eq!([&json["verdict"], &json["unknown"]["reason"]], ["unknown", "plugin-exchange"]);
 }
 
@@ -70,12 +70,13 @@ fn answers_in_json() {
     assert_eq!(
         prove("order.#", &["--routable", "--json"]).json(),
         json!({
-            "vhost": "/", "verdict": "holds",
+            "vhost": "/", "headers": {}, "verdict": "holds",
             "example": null, "reached": null, "explanation": null, "unknown": null,
         })
     );
 
     let fails = prove("document.a", &["--never", "invoices", "--any-headers", "--json"]).json();
+    assert_eq!(fails["headers"], "any");
     let headers = json!({"format": "pdf", "version": 2});
     assert_eq!(
         fails["example"],

@@ -47,10 +47,10 @@ fn a_bad_header_is_an_error() {
 fn a_plugin_exchange_is_unknown_with_the_explanation() {
     for exchange in ["shards", "amq.fanout"] {
         let run = piped(PLUGIN, &["route", "-", exchange, "k"]);
-        run.prints(3, "").complains(r#"exchange "shards": this type is not implemented"#);
+        run.prints(2, "").complains(r#"exchange "shards": this type is not implemented"#);
         assert!(!run.stderr.contains("no queue"));
 
-        let json = piped(PLUGIN, &["route", "-", exchange, "k", "--json"]).answers(3);
+        let json = piped(PLUGIN, &["route", "-", exchange, "k", "--json"]).answers(2);
         assert_eq!(json.get("reached"), Some(&json!(null)));
         assert_eq!(json["unknown"]["reason"], "plugin-exchange");
     }

@@ -56,7 +56,7 @@ fn review(proposed: &str) -> leveret::Result<Vec<&'static str>> {
 
     let shop = proposed.permissions("shop", "/")?;
     let may = |operation| shop.check(topology, operation).is_ok();
-    if !may(Operation::Publish("orders", "order.placed")) || may(Operation::Consume("audit")) {
+    if !may(Operation::publish("orders", "order.placed")) || may(Operation::Consume("audit")) {
         objections.push("permissions");
     }
     Ok(objections)

@@ -101,13 +101,13 @@ fn route() {
         json!({"vhost": "shop", "reached": ["billing"], "explanation": PROSE, "unknown": null});
     ask(0, line, expected);
     ask(1, "route old amq.headers k --vhost shop -H v=2", json!({"reached": []}));
-    ask(3, "route old shards k", json!({"vhost": "/", "reached": null, "unknown": plugin()}));
+    ask(2, "route old shards k", json!({"vhost": "/", "reached": null, "unknown": plugin()}));
     run(2, "route old absent k");
 }
 
 #[test]
 fn test() {
-    let all_pass = json!({"passed": 3, "failed": 0, "undecided": 0, "failures": []});
+    let all_pass = json!({"passed": 3, "failed": 0, "unknown": 0, "failures": []});
     ask(0, "test old cases --vhost shop", all_pass);
     let failure = json!({
         "line": 2, "vhost": "shop", "verdict": "fails", "expected": ["audit", "billing"],
@@ -117,7 +117,7 @@ fn test() {
     ask(1, "test new cases --vhost shop", json!({"failed": 1, "failures": [failure]}));
     ask(1, "test empty open", json!({"failures": [{"error": PROSE, "explanation": null}]}));
     let open = json!({"verdict": "unknown", "reached": null, "unknown": plugin()});
-    ask(3, "test old open", json!({"failed": 0, "undecided": 1, "failures": [open]}));
+    ask(2, "test old open", json!({"failed": 0, "unknown": 1, "failures": [open]}));
     run(2, "test old misspelt --vhost shop");
 }
 
@@ -155,7 +155,7 @@ fn diff() {
     let within = json!({"routing": "within", "vhosts": [{"within": {"verdict": "holds"}}]});
     ask(0, "diff old new --within order.#", within);
     let open = json!({"routing": "unknown", "vhosts": [{"unknowns": [plugin()]}]});
-    ask(3, "diff old resharded", open);
+    ask(2, "diff old resharded", open);
     run(1, "diff new resharded");
 }
 
@@ -170,7 +170,7 @@ fn prove() {
         "example": {"exchange": "amq.headers", "routing_key": "k", "headers": {"v": 2}},
     });
     ask(1, "prove old amq.headers k --vhost shop --never billing --any-headers", fails);
-    ask(3, "prove old shards # --routable", json!({"verdict": "unknown", "unknown": plugin()}));
+    ask(2, "prove old shards # --routable", json!({"verdict": "unknown", "unknown": plugin()}));
     run(2, "prove old amq.topic # --never absent");
 }
 
@@ -180,7 +180,7 @@ fn graph() {
     ask(0, "graph old --format mermaid", drawing);
     let line = "graph old --vhost shop --format dot --route amq.headers k --header v:int=2";
     ask(0, line, json!({"vhost": "shop", "format": "dot"}));
-    ask(3, "graph old --route shards k", json!({"format": "mermaid", "unknown": plugin()}));
+    ask(2, "graph old --route shards k", json!({"format": "mermaid", "unknown": plugin()}));
 }
 
 #[test]

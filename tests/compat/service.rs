@@ -245,7 +245,7 @@ fn an_upgrade_converts_the_orders_that_the_old_version_stored() -> Outcome {
     new.close();
 
     let inspector = Broker::<String>::builder().open_on(disk, RawCodec)?;
-    let order = inspector.get_acked("billing")?.ok_or("no order")?;
+    let order = inspector.get_and_ack("billing")?.ok_or("no order")?;
     assert_eq!(order.body(), r#"{"id":7,"declines":0}"#);
     assert_eq!(inspector.purge_queue("billing")?, 0);
     Ok(())

@@ -47,7 +47,7 @@ impl TaggedChannel {
     pub(crate) fn consume(&mut self, step: &Step) -> Result<()> {
         let no_ack = step.flag("no_ack");
         let mut options =
-            ConsumerOptions::new().prefetch(self.prefetch).with_arguments(&step.table("args"))?;
+            ConsumerOptions::new().prefetch(self.prefetch).apply_arguments(&step.table("args"))?;
         if no_ack {
             options = options.auto_ack();
         }
@@ -66,7 +66,7 @@ impl TaggedChannel {
     pub(crate) fn fetch(&mut self, step: &Step) -> Result<Option<Json>> {
         let (queue, no_ack) = (step.text("queue"), step.flag("no_ack"));
         let delivery =
-            if no_ack { self.channel.get_acked(queue) } else { self.channel.get(queue) }?;
+            if no_ack { self.channel.get_and_ack(queue) } else { self.channel.get(queue) }?;
         Ok(delivery.map(|delivery| self.tags.issue(delivery, no_ack)))
     }
 

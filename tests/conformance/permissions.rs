@@ -52,7 +52,7 @@ impl Replay {
             "publish" => {
                 done(Ok(client.publish(step.text("exchange"), message::publication(step))?))
             }
-            "get" => done(client.get_acked(queue)),
+            "get" => done(client.get_and_ack(queue)),
             "consume" => done(client.consume(queue)),
             "purge" => done(client.purge_queue(queue)),
             _ => declaration::apply_to_broker(step, &self.broker, client),
@@ -91,9 +91,9 @@ fn ask(step: &Step, permissions: &Permissions, topology: &Topology) -> Result<()
         "bind" => check(Operation::Bind(&declaration::binding(step))),
         "unbind" => check(Operation::Unbind(&declaration::binding(step))),
         "publish" if step.has("headers") => {
-            check(Operation::PublishWithHeaders(exchange, key, &step.table("headers")))
+            check(Operation::publish_with_headers(exchange, key, &step.table("headers")))
         }
-        "publish" => check(Operation::Publish(exchange, key)),
+        "publish" => check(Operation::publish(exchange, key)),
         "get" | "consume" => check(Operation::Consume(queue)),
         "purge" => check(Operation::Purge(queue)),
         op => panic!("unknown op {op:?}"),

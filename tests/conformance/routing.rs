@@ -103,7 +103,7 @@ fn take_all(
     let published = published.map_err(leveret::Error::from);
     let mut receivers = Vec::new();
     for (_, queue) in topology.queues() {
-        while broker.get_acked(queue.name())?.is_some() {
+        while broker.get_and_ack(queue.name())?.is_some() {
             receivers.push(queue.name());
         }
     }

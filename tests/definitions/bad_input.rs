@@ -112,7 +112,7 @@ fn a_runaway_permission_denies_access() {
         "topic_permissions": [{"user": "guest", "exchange": "amq.topic", "write": RUNAWAY, "read": ""}],
     }));
     let (guest, name) = (definitions.permissions("guest", "/").unwrap(), "a".repeat(200));
-    for operation in [Operation::Consume(&name), Operation::Publish("amq.topic", &name)] {
+    for operation in [Operation::Consume(&name), Operation::publish("amq.topic", &name)] {
         let error = guest.check(definitions.vhost("/").unwrap(), operation).unwrap_err();
         assert_eq!(error.kind(), ErrorKind::AccessRefused);
         assert!(error.to_string().contains("too many steps"));

@@ -10,7 +10,7 @@ use crate::support::*;
 fn may_publish(definitions: &Definitions, user: &str, exchange: &str, key: &str) -> bool {
     let topology = definitions.vhost("/").unwrap();
     let permissions = definitions.permissions(user, "/").unwrap();
-    permissions.check(topology, Operation::Publish(exchange, key)).is_ok()
+    permissions.check(topology, Operation::publish(exchange, key)).is_ok()
 }
 
 /// `guest` may write anywhere, but has one entry on `amq.topic` for each of these patterns.

@@ -23,6 +23,7 @@ fn lint_finds_the_known_mistakes_and_no_others() {
     let expected = [
         ("dangling-binding", 11),
         ("ignored-x-match", 3),
+        ("invalid-entry", 29),
         ("limit-without-dead-lettering", 17),
         ("matches-everything", 1),
         ("matches-nothing", 2),

@@ -38,3 +38,29 @@ fn the_example_file_is_quiet() {
         definitions.lint(vhost).unwrap().assert_clean();
     }
 }
+
+#[test]
+fn an_invalid_entry_is_reported_in_its_host_until_it_is_forgotten() {
+    let file = json!({
+        "vhosts": [{"name": "/"}, {"name": "shop"}],
+        "bindings": [{"vhost": "shop", "source": "amq.topic"}],
+    });
+    let mut definitions = Definitions::from_json(file.to_string()).unwrap();
+    assert_eq!(names(&definitions.lint("shop").unwrap()), ["invalid-entry"]);
+    assert_eq!(definitions.lint("/").unwrap().findings(), []);
+    definitions.forget_refused();
+    assert_eq!(definitions.lint("shop").unwrap().findings(), []);
+}
+
+#[test]
+fn a_policy_key_that_a_plugin_provides_is_no_mistake() {
+    let lint = |key: &str| {
+        let policy = json!({"vhost": "/", "name": "p", "pattern": "", "definition": {key: "all"}});
+        Definitions::from_json(json!({"policies": [policy]}).to_string())
+            .unwrap()
+            .lint("/")
+            .unwrap()
+    };
+    assert_eq!(names(&lint("ha-mode")), ["invalid-entry"]);
+    assert_eq!(lint("federation-upstream-set").findings(), []);
+}

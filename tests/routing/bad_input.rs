@@ -229,3 +229,11 @@ fn the_nearest_name_is_found_among_thousands_of_similar_ones() {
     let error = topology.queue_id("service.orders.queu.1999").unwrap_err();
     assert!(error.to_string().ends_with(r#"did you mean "service.orders.queue.1999"?"#), "{error}");
 }
+
+#[test]
+fn a_refusal_says_that_a_delivery_limit_makes_a_quorum_queue() {
+    for queue in [Queue::new("q").transient(), Queue::new("q").max_priority(3)] {
+        let error = queue.delivery_limit(5).settings().unwrap_err();
+        assert!(error.to_string().ends_with("a queue with a delivery limit is one"), "{error}");
+    }
+}

@@ -101,3 +101,15 @@ fn deleting_what_is_absent_succeeds() -> Result<()> {
     assert!(!broker.delete_exchange("absent")?);
     Ok(())
 }
+
+#[test]
+fn a_queue_is_deleted_by_name_or_by_a_handle_that_is_not_stale() -> leveret::Result<()> {
+    let mut topology = leveret::Topology::new();
+    let old = topology.declare_queue(Queue::new("q"))?;
+    assert_eq!(topology.delete_queue(old)?, Some(old));
+    let new = topology.declare_queue(Queue::new("q"))?;
+    assert_eq!(topology.delete_queue(old)?, None);
+    assert_eq!(topology.delete_queue(std::sync::Arc::<str>::from("q"))?, Some(new));
+    assert_eq!(topology.delete_queue("q")?, None);
+    Ok(())
+}

@@ -20,7 +20,7 @@ fn publish_all(broker: &Broker<Body>, publisher: usize) {
 }
 
 fn drain(broker: &Broker<Body>, queue: &str) -> Vec<Body> {
-    iter::from_fn(|| broker.get_acked(queue).unwrap()).map(|message| *message.body()).collect()
+    iter::from_fn(|| broker.get_and_ack(queue).unwrap()).map(|message| *message.body()).collect()
 }
 
 fn sent_by(publisher: usize, bodies: &[Body]) -> Vec<usize> {

@@ -80,7 +80,7 @@ fn a_user_name_is_never_a_pattern() -> Result<()> {
     for name in [".*", "a|b", "(", "{vhost}", "zoë"] {
         let user =
             Permissions::new(name, "b").write(ALL)?.topic("amq.topic", "^{username}$", "")?;
-        let publish = |key| user.check(&Topology::new(), Operation::Publish("amq.topic", key));
+        let publish = |key| user.check(&Topology::new(), Operation::publish("amq.topic", key));
         publish(name)?;
         assert_eq!(refusal(publish("b")), Some(AccessRefused));
     }

@@ -87,7 +87,7 @@ fn extreme_values_leave_a_queue_working() -> Result<()> {
         broker.set_policy(policy)?;
         broker.publish("", Message::new("q", ()))?;
         broker.get("q")?.expect("it was published").requeue()?;
-        assert!(broker.get_acked("q")?.is_some());
+        assert!(broker.get_and_ack("q")?.is_some());
     }
     Ok(())
 }

@@ -39,7 +39,7 @@ fn a_name_that_a_policy_runs_away_on_is_refused() -> Result<()> {
 #[test]
 fn a_permission_that_runs_away_denies() -> Result<()> {
     let user = ada("", ".*", RUNAWAY)?.topic("amq.topic", RUNAWAY, "")?;
-    for operation in [Operation::Consume(VICTIM), Operation::Publish("amq.topic", VICTIM)] {
+    for operation in [Operation::Consume(VICTIM), Operation::publish("amq.topic", VICTIM)] {
         let error = user.check(&Topology::new(), operation).unwrap_err();
         assert_eq!(error.kind(), AccessRefused);
         assert!(error.to_string().contains("too many steps"), "{error}");

@@ -27,7 +27,7 @@ fn a_message_is_either_taken_or_dead_lettered_on_expiry() {
         let (bus, clock) = timed_bus([expiring, Queue::new("dead")])?;
         send(&bus, "q", 1)?;
         let ticker = tick(&bus, &clock);
-        let taker = spawn(&bus, |bus| bus.get_acked("q"));
+        let taker = spawn(&bus, |bus| bus.get_and_ack("q"));
         send(&bus, "q", 2)?;
         ticker.join();
         let taken = Vec::from_iter(taker.join()?.map(|delivery| *delivery.body()));

@@ -18,7 +18,7 @@ pub use subject::Subject;
 
 use self::rules::Rule;
 use super::search::{DEFAULT_STEPS, Graph, RunBudget};
-use crate::topology::{Binding, Topology};
+use crate::topology::Topology;
 
 /// Suggesting a name searches all the others, so only this many missing exchanges get a suggestion.
 const MOST_SUGGESTIONS: usize = 20;
@@ -35,11 +35,14 @@ struct Linter<'a> {
 impl Topology {
     /// Looks for likely mistakes, with policies applied.
     pub fn lint(&self) -> LintReport {
-        self.lint_with_dangling(&[])
+        self.lint_with_unloaded([])
     }
 
-    /// `dangling` are bindings of a file that could not be made, each with the cause.
-    pub(crate) fn lint_with_dangling(&self, dangling: &[(Binding, String)]) -> LintReport {
+    /// `unloaded` are the dangling bindings and invalid entries of a file, each with the cause.
+    pub(crate) fn lint_with_unloaded<'a>(
+        &self,
+        unloaded: impl IntoIterator<Item = (Subject, &'a str)>,
+    ) -> LintReport {
         let graph = Graph::new(self);
         let mut linter = Linter {
             graph: &graph,
@@ -48,8 +51,12 @@ impl Topology {
             by_key_alone: BTreeMap::new(),
             findings: Vec::new(),
         };
-        for (binding, cause) in dangling {
-            linter.report(&rules::DANGLING_BINDING, Subject::Binding(binding.clone()), cause);
+        for (subject, cause) in unloaded {
+            let rule = match subject {
+                Subject::Binding(_) => &rules::DANGLING_BINDING,
+                _ => &rules::INVALID_ENTRY,
+            };
+            linter.report(rule, subject, cause);
         }
         self.exchanges()
             .filter(|it| !it.name().is_empty())

@@ -68,8 +68,8 @@ impl LintReport {
         self.without(name, |_| true)
     }
 
-    /// Leaves out the findings of this name whose [`Subject`] is the exchange, queue or policy called
-    /// `subject`, or a binding from or to it. If there are none, nothing changes.
+    /// Leaves out the findings of this name whose [`Subject`] is the exchange, queue, policy or entry
+    /// called `subject`, or a binding from or to it. If there are none, nothing changes.
     ///
     /// # Errors
     /// As [`allow`](Self::allow).
@@ -110,7 +110,7 @@ impl Finding {
         self.rule.severity
     }
 
-    /// The exchange, queue, binding or policy that it is about.
+    /// The exchange, queue, binding, policy or entry that it is about.
     pub fn subject(&self) -> &Subject {
         &self.subject
     }

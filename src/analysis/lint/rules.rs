@@ -18,6 +18,7 @@ macro_rules! rules {
 }
 
 rules! {
+    INVALID_ENTRY = "invalid-entry", Warning, "correct it or remove it, or RabbitMQ will stop importing here";
     DANGLING_BINDING = "dangling-binding", Warning, "declare what it names, or remove it";
     MISSING_ALTERNATE = "missing-alternate", Warning, "declare the alternate exchange, or name another";
     WILDCARD_ON_DIRECT = "wildcard-on-direct", Warning, "use a topic exchange, or bind each key";

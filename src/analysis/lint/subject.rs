@@ -16,13 +16,17 @@ pub enum Subject {
     Policy(String),
     /// This binding.
     Binding(Binding),
+    /// The part of a definitions file at this path, such as `queues[3].durable`.
+    Entry(String),
 }
 
 impl Subject {
     /// A binding goes by the names of both its ends.
     pub(super) fn goes_by(&self, name: &str) -> bool {
         match self {
-            Self::Exchange(own) | Self::Queue(own) | Self::Policy(own) => own == name,
+            Self::Exchange(own) | Self::Queue(own) | Self::Policy(own) | Self::Entry(own) => {
+                own == name
+            }
             Self::Binding(it) => it.source() == name || it.destination().name() == name,
         }
     }
@@ -35,6 +39,7 @@ impl fmt::Display for Subject {
             Self::Queue(name) => write!(f, "queue {name:?}"),
             Self::Policy(name) => write!(f, "policy {name:?}"),
             Self::Binding(binding) => binding.fmt(f),
+            Self::Entry(path) => f.write_str(path),
         }
     }
 }

@@ -39,6 +39,7 @@ fn subject(subject: &Subject) -> Json {
         Subject::Queue(name) => json!({"kind": "queue", "name": name}),
         Subject::Policy(name) => json!({"kind": "policy", "name": name}),
         Subject::Binding(it) => json!({"kind": "binding", "binding": binding(it)}),
+        Subject::Entry(path) => json!({"kind": "entry", "path": path}),
         other => json!({"kind": "other", "message": other.to_string()}),
     }
 }
@@ -147,7 +148,7 @@ pub(crate) fn message(exchange: &str, key: &str, headers: &Headers) -> Json {
     json!({"exchange": exchange, "routing_key": key, "headers": table(headers)})
 }
 
-fn table(fields: &Headers) -> Json {
+pub(crate) fn table(fields: &Headers) -> Json {
     fields.iter().map(|(name, field)| (name, value(field))).collect()
 }
 

@@ -29,7 +29,7 @@ Examples:
   leveret graph definitions.json --format dot | dot -Tsvg > topology.svg
   rabbitmqctl export_definitions - | leveret route - orders order.paid.eu
 
-The exit status is 0 for yes, 1 for no, 2 for an error and 3 for unknown.";
+The exit status is 0 for yes, 1 for no, and 2 for an error or an unknown.";
 
 /// Answers questions about a RabbitMQ definitions file, without a server.
 #[derive(Parser)]

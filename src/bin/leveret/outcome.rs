@@ -25,7 +25,7 @@ impl From<Answer> for ExitCode {
         match answer {
             Answer::Yes => Self::SUCCESS,
             Answer::No => Self::from(1),
-            Answer::Unknown => Self::from(3),
+            Answer::Unknown => Self::from(2),
         }
     }
 }

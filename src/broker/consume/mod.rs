@@ -86,11 +86,11 @@ impl<T: Send + Sync + 'static> Client<T> {
         self.pull(queue, false)
     }
 
-    /// Takes a queue's next message, if it has one, already acked.
+    /// Takes a queue's next message, if it has one, and acks it.
     ///
     /// # Errors
     /// [`ErrorKind::NotFound`] if the queue is undeclared.
-    pub fn get_acked(&self, queue: &str) -> Result<Option<Delivery<T>>> {
+    pub fn get_and_ack(&self, queue: &str) -> Result<Option<Delivery<T>>> {
         self.pull(queue, true)
     }
 

@@ -68,7 +68,7 @@ impl ConsumerOptions {
     ///
     /// # Errors
     /// [`PreconditionFailed`](crate::ErrorKind::PreconditionFailed) if that is not an integer.
-    pub fn with_arguments(mut self, arguments: &Headers) -> Result<Self> {
+    pub fn apply_arguments(mut self, arguments: &Headers) -> Result<Self> {
         if let Some(value) = arguments.get("x-priority") {
             let wrong = || {
                 Error::precondition_failed(format!("x-priority must be an integer, not {value}"))

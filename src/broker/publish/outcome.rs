@@ -28,7 +28,7 @@ impl Published {
 ///
 /// let full = broker.try_publish("", Message::new("jobs", 2)).unwrap_err();
 /// assert_eq!((full.kind(), full.queue_count()), (ErrorKind::WouldBlock, 0));
-/// broker.get_acked("jobs")?;
+/// broker.get_and_ack("jobs")?;
 /// broker.try_publish("", full.into_message())?;
 /// # Ok::<(), leveret::Error>(())
 /// ```

@@ -120,14 +120,17 @@ impl Queue {
         self.argument(settings::SINGLE_ACTIVE_CONSUMER, true)
     }
 
-    /// Makes this a quorum queue (`x-queue-type`).
+    /// Makes this a quorum queue (`x-queue-type`). It then has a delivery limit, 20 by default. It cannot be
+    /// transient, exclusive, auto-delete or unnamed, or have priorities, and under
+    /// [`Overflow::RejectPublishDlx`] it drops its head.
     pub fn quorum(self) -> Self {
         self.argument(settings::QUEUE_TYPE, QueueKind::Quorum.as_str())
     }
 
     /// Dead-letters a message once it has been returned more than `returns` times
-    /// (`x-delivery-limit`). This makes the queue a quorum queue, as it must be in RabbitMQ.
-    pub fn delivery_limit(self, returns: u32) -> Self {
+    /// (`x-delivery-limit`). This makes the queue a quorum queue, as it must be in RabbitMQ; see
+    /// [`quorum`](Self::quorum).
+    pub fn delivery_limit(self, returns: u64) -> Self {
         self.quorum().integer(settings::DELIVERY_LIMIT, returns)
     }
 
@@ -215,12 +218,16 @@ impl Queue {
     }
 
     fn check_suits(&self, kind: QueueKind) -> Result<()> {
+        // `delivery_limit` sets the type, which its caller may not expect.
+        let has_limit =
+            kind == QueueKind::Quorum && self.arguments.get(settings::DELIVERY_LIMIT).is_some();
+        let why = if has_limit { "; a queue with a delivery limit is one" } else { "" };
         for (name, _) in &self.arguments {
             if settings::KNOWN
                 .iter()
                 .any(|(known, _, kinds)| *known == name && !kinds.contains(&kind))
             {
-                let text = format!("a {} queue does not take {name}", kind.as_str());
+                let text = format!("a {kind} queue does not take {name}{why}");
                 return Err(Error::precondition_failed(text));
             }
         }
@@ -231,9 +238,9 @@ impl Queue {
             (self.name.is_empty(), "unnamed"),
         ];
         match unsupported.into_iter().find(|&(is_set, _)| is_set) {
-            Some((_, flag)) if kind != QueueKind::Classic => Err(Error::precondition_failed(
-                format!("a {} queue cannot be {flag}", kind.as_str()),
-            )),
+            Some((_, flag)) if kind != QueueKind::Classic => {
+                Err(Error::precondition_failed(format!("a {kind} queue cannot be {flag}{why}")))
+            }
             _ => Ok(()),
         }
     }

@@ -3,11 +3,12 @@ use std::iter;
 
 use fancy_regex::escape;
 
+use super::Operation;
 use super::pattern::NamePattern;
 use crate::error::{Error, Result};
 use crate::limits::check_length;
 use crate::message::{Headers, Keys};
-use crate::topology::{Binding, Destination, Exchange, ExchangeKind, Queue, Topology};
+use crate::topology::{Destination, ExchangeKind, Topology};
 
 /// What one user may do in one virtual host, checked as RabbitMQ checks it.
 ///
@@ -21,8 +22,8 @@ use crate::topology::{Binding, Destination, Exchange, ExchangeKind, Queue, Topol
 ///     .write(r"^amq\.topic$")?
 ///     .topic("amq.topic", r"^user\.{username}\.", ".*")?;
 ///
-/// assert!(ada.check(&topology, Operation::Publish("amq.topic", "user.ada.login")).is_ok());
-/// assert!(ada.check(&topology, Operation::Publish("amq.topic", "user.bob.login")).is_err());
+/// assert!(ada.check(&topology, Operation::publish("amq.topic", "user.ada.login")).is_ok());
+/// assert!(ada.check(&topology, Operation::publish("amq.topic", "user.bob.login")).is_err());
 /// assert!(ada.check(&topology, Operation::Consume("audit")).is_err());
 /// # Ok::<(), leveret::Error>(())
 /// ```
@@ -34,38 +35,6 @@ pub struct Permissions {
     resources: Option<[Grant; 3]>,
     /// The write and read patterns for routing keys, by exchange.
     topics: BTreeMap<String, [Grant; 2]>,
-}
-
-/// Something that a user may or may not be allowed to do.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub enum Operation<'a> {
-    /// Opening a connection. Needs an entry: a configure, write or read pattern, even an empty one.
-    Connect,
-    /// Needs configure. A new exchange with an alternate also needs read, and write on the alternate.
-    DeclareExchange(&'a Exchange),
-    /// A passive declare of the named exchange. Needs only what connecting does.
-    CheckExchange(&'a str),
-    /// Deleting the named exchange. Needs configure.
-    DeleteExchange(&'a str),
-    /// Needs configure. A new queue that dead-letters also needs read, and write on that exchange.
-    DeclareQueue(&'a Queue),
-    /// A passive declare of the named queue. Needs only what connecting does.
-    CheckQueue(&'a str),
-    /// Deleting the named queue. Needs configure.
-    DeleteQueue(&'a str),
-    /// Needs write on the destination, read on the source, and a topic source's read pattern.
-    Bind(&'a Binding),
-    /// Needs the same as binding.
-    Unbind(&'a Binding),
-    /// Publishing to an exchange with a routing key. Needs write, and a topic exchange's write pattern.
-    Publish(&'a str, &'a str),
-    /// Publishing with headers. The keys in `CC` and `BCC` must match that write pattern too.
-    PublishWithHeaders(&'a str, &'a str, &'a Headers),
-    /// Consuming or getting from the named queue. Needs read.
-    Consume(&'a str),
-    /// Purging the named queue. Needs read.
-    Purge(&'a str),
 }
 
 #[derive(Clone, Copy)]
@@ -199,10 +168,7 @@ impl Permissions {
                     self.on_topic(Read, read, binding.source(), binding.get_key())
                 })
             }
-            Operation::Publish(exchange, key) => {
-                self.on_publish(topology, exchange, key, &Headers::new())
-            }
-            Operation::PublishWithHeaders(exchange, key, headers) => {
+            Operation::Publish { exchange, key, headers } => {
                 self.on_publish(topology, exchange, key, headers)
             }
             Operation::Consume(name) | Operation::Purge(name) => self.on_queue(Read, name),

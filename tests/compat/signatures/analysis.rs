@@ -83,7 +83,7 @@ variants! {
     }
     Direction { Lost, Gained }
     Severity { Hint, Warning }
-    Subject { Exchange(String), Queue(String), Policy(String), Binding(Binding) }
+    Subject { Exchange(String), Queue(String), Policy(String), Binding(Binding), Entry(String) }
     UnknownReason {
         Budget, PluginExchange(String), KeyTooLong, NoSuchQueue { name: String, error: String },
         Unconfirmed

@@ -58,7 +58,7 @@ functions! {
             -> Result<Consumer<T>>;
         fn subscribe[T: Body](it: &Client<T>, exchange: &str, key: &str) -> Result<Consumer<T>>;
         fn get[T: Body](it: &Client<T>, queue: &str) -> Result<Option<Delivery<T>>>;
-        fn get_acked[T: Body](it: &Client<T>, queue: &str) -> Result<Option<Delivery<T>>>;
+        fn get_and_ack[T: Body](it: &Client<T>, queue: &str) -> Result<Option<Delivery<T>>>;
         fn declare_exchange[T: Body](it: &Client<T>, exchange: Exchange) -> Result<()>;
         fn check_exchange[T: Body](it: &Client<T>, name: &str) -> Result<ExchangeStats>;
         fn delete_exchange[T: Body](it: &Client<T>, name: &str) -> Result<bool>;
@@ -120,7 +120,7 @@ functions! {
         fn ack_timeout(it: ConsumerOptions, timeout: Duration) -> ConsumerOptions;
         fn priority(it: ConsumerOptions, priority: i32) -> ConsumerOptions;
         fn exclusive(it: ConsumerOptions) -> ConsumerOptions;
-        fn with_arguments(it: ConsumerOptions, arguments: &Headers) -> Result<ConsumerOptions>;
+        fn apply_arguments(it: ConsumerOptions, arguments: &Headers) -> Result<ConsumerOptions>;
     }
     Delivery {
         fn message[T](it: &Delivery<T>) -> &Message<T>;

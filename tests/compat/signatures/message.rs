@@ -62,6 +62,7 @@ functions! {
         fn first_death[T](it: &Message<T>) -> Option<Death<'_>>;
         fn original_key[T](it: &Message<T>) -> &str;
         fn rejections[T](it: &Message<T>) -> u64;
+        fn revived[T](it: Message<T>) -> Message<T>;
         fn new[T](key: impl AsRef<str>, body: T) -> Message<T>;
         fn with_key[T](it: Message<T>, key: impl AsRef<str>) -> Message<T>;
         fn with_header[T](it: Message<T>, name: impl Into<String>, value: impl Into<Value>)

@@ -62,6 +62,11 @@ functions! {
         fn binding(it: &NearMiss) -> &Binding;
         fn mismatch(it: &NearMiss) -> &Mismatch;
     }
+    Operation {
+        fn publish['a](exchange: &'a str, key: &'a str) -> Operation<'a>;
+        fn publish_with_headers['a](exchange: &'a str, key: &'a str, headers: &'a Headers)
+            -> Operation<'a>;
+    }
     Overflow {
         fn as_str(it: Overflow) -> &'static str;
     }
@@ -104,7 +109,7 @@ functions! {
         fn dead_letter_queue(it: Queue, queue: impl Into<String>) -> Queue;
         fn single_active_consumer(it: Queue) -> Queue;
         fn quorum(it: Queue) -> Queue;
-        fn delivery_limit(it: Queue, returns: u32) -> Queue;
+        fn delivery_limit(it: Queue, returns: u64) -> Queue;
         fn argument(it: Queue, name: impl Into<String>, value: impl Into<Value>) -> Queue;
         fn with_arguments(it: Queue, arguments: Headers) -> Queue;
         fn name(it: &Queue) -> &str;
@@ -180,7 +185,7 @@ functions! {
         fn queue_settings(it: &Topology, queue: impl QueueRef) -> Result<QueueSettings>;
         fn queue_names['r](it: &'r Topology, routes: &Routes) -> Result<Vec<&'r str>>;
         fn queues(it: &Topology) -> impl Iterator<Item = (QueueId, &Queue)>;
-        fn delete_queue(it: &mut Topology, name: &str) -> Result<Option<QueueId>>;
+        fn delete_queue(it: &mut Topology, queue: impl QueueRef) -> Result<Option<QueueId>>;
         fn declare_retry(it: &mut Topology, retry: Retry) -> Result<QueueId>;
         fn route(it: &Topology, exchange: &str, key: &str) -> Result<Routes>;
         fn route_with_headers(it: &Topology, exchange: &str, key: &str,
@@ -220,8 +225,7 @@ variants! {
         Connect, DeclareExchange(&'static Exchange), CheckExchange(&'static str),
         DeleteExchange(&'static str), DeclareQueue(&'static Queue), CheckQueue(&'static str),
         DeleteQueue(&'static str), Bind(&'static Binding), Unbind(&'static Binding),
-        Publish(&'static str, &'static str),
-        PublishWithHeaders(&'static str, &'static str, &'static Headers), Consume(&'static str),
+        Publish { exchange: &str, key: &str, headers: &Headers }, Consume(&'static str),
         Purge(&'static str)
     }
     Overflow { DropHead, RejectPublish, RejectPublishDlx, Wait }
@@ -247,9 +251,8 @@ traits! {
     Queue: Clone + Debug + PartialEq + Eq + Hash,
     QueueId: Clone + Copy + Debug + PartialEq + Eq + Hash + PartialOrd + Ord + QueueRef,
     QueueKind: Clone + Copy + Debug + Default + PartialEq + Eq + Hash + Display,
-    str: QueueRef,
+    &'static QueueId: QueueRef,
     String: QueueRef,
-    &'static str: QueueRef,
     QueueSettings: Clone + Debug + Default + PartialEq + Eq,
     Retry: Clone + Debug + PartialEq + Eq,
     Router: Clone + Default + Debug,

@@ -60,7 +60,7 @@ fn an_undecodable_body_is_reported_and_blocks_nothing() {
 #[test]
 fn an_undecodable_body_is_back_in_its_place_with_a_codec_that_reads_it() {
     let (mut bus, picky) = after_a_change_of_type();
-    while picky.get_acked("a").unwrap().is_some() {}
+    while picky.get_and_ack("a").unwrap().is_some() {}
     picky.publish("", persistent("a", "4")).unwrap();
     picky.close();
     bus.restart();

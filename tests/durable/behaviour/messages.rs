@@ -121,7 +121,7 @@ fn draining_and_then_closing_loses_no_ack() {
 fn batch_acks_and_automatic_acks_are_stored() {
     let mut bus = Bus::with([Queue::new("q")]);
     bus.send("q", ["a", "b", "c", "d"]);
-    drop(bus.get_acked("q").unwrap());
+    drop(bus.get_and_ack("q").unwrap());
     bus.consume("q").unwrap().recv_batch(2).unwrap().ack().unwrap();
     bus.restart();
     assert_eq!(bus.deliveries("q"), ["d new 0"]);

@@ -17,7 +17,7 @@ pub(super) fn contents(broker: Broker<String>) -> Vec<Found> {
     assert!(broker.recovery().unwrap().undecodable().is_empty());
     let mut found = Vec::new();
     for place in Place::ALL {
-        while let Some(delivery) = broker.get_acked(place.name()).unwrap() {
+        while let Some(delivery) = broker.get_and_ack(place.name()).unwrap() {
             let id = Id::parse(delivery.key()).expect("a key has been invented");
             assert!(*delivery.body() == id.body(), "{id} has the wrong body");
             let deaths = u64::from(Place::AFTER_DEATH.contains(&place));

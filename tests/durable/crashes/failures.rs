@@ -123,7 +123,7 @@ fn check_refusal(broker: &Broker<String>, cause: &str) {
     broker.declare_queue(Queue::new("passing").transient()).unwrap();
     for message in [message(), message().persistent()] {
         broker.publish("", message).unwrap();
-        assert_eq!(broker.get_acked("passing").unwrap().unwrap().body(), "body");
+        assert_eq!(broker.get_and_ack("passing").unwrap().unwrap().body(), "body");
     }
 }
 

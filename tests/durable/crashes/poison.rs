@@ -67,7 +67,7 @@ fn crashes_until_done(depth: usize, limit: u32) -> usize {
 fn fill(store: &Path, bodies: &[String], limit: u32) {
     let broker = Broker::open(store, RawCodec).unwrap();
     broker.declare_queue(Queue::new("dead")).unwrap();
-    let jobs = Queue::new("jobs").quorum().delivery_limit(limit).dead_letter_queue("dead");
+    let jobs = Queue::new("jobs").quorum().delivery_limit(limit.into()).dead_letter_queue("dead");
     broker.declare_queue(jobs).unwrap();
     for body in bodies {
         broker.try_publish("", Message::new("jobs", body.clone()).persistent()).unwrap();

@@ -22,7 +22,7 @@ Examples:
   leveret diff old.json new.json
   git show main:definitions.json | leveret diff - definitions.json --within 'order.#'
 
-The exit status is 0 if routing is the same, 1 if it differs, 2 for an error and 3 if no change was
+The exit status is 0 if routing is the same, 1 if it differs, and 2 for an error or if no change was
 found but a question is left open. With --within, only a change outside the pattern counts.";
 
 /// Print the messages that each queue gains and loses between two files

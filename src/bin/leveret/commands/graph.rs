@@ -18,7 +18,7 @@ Examples:
   leveret graph definitions.json > topology.mmd
   leveret graph definitions.json --format dot --route orders order.paid.eu | dot -Tsvg > paid.svg
 
-The exit status is 0, or 2 for an error, or 3 if the route enters a plugin's exchange. It is then
+The exit status is 0, or 2 for an error or if the route enters a plugin's exchange. It is then
 drawn as far as it is known.";
 
 /// Draw the exchanges, queues and bindings

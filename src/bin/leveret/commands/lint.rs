@@ -2,7 +2,8 @@
 
 use clap::Args;
 use leveret::analysis::{Finding, LintReport, Severity};
-use leveret::definitions::{Definitions, Problem, ProblemKind};
+use leveret::definitions::ProblemKind::{DanglingBinding, InvalidObject, InvalidValue};
+use leveret::definitions::{Definitions, Problem};
 use serde_json::{Value as Json, json};
 
 use crate::input::Input;
@@ -32,8 +33,8 @@ pub(crate) struct Lint {
     #[arg(long)]
     hints: bool,
 
-    /// Leave out the findings of this name, or only those whose subject is one exchange, queue or
-    /// policy, or a binding from or to it; may be repeated
+    /// Leave out the findings of this name, or only those whose subject is one exchange, queue,
+    /// policy or path, or a binding from or to it; may be repeated
     #[arg(long, value_name = "NAME[=SUBJECT]")]
     allow: Vec<String>,
 
@@ -74,8 +75,8 @@ impl Lint {
     }
 
     fn becomes_finding(&self, problem: &Problem) -> bool {
-        problem.kind() == ProblemKind::DanglingBinding
-            && problem.vhost().is_some_and(|vhost| self.options.covers(vhost))
+        matches!(problem.kind(), DanglingBinding | InvalidObject | InvalidValue)
+            && problem.vhost().is_none_or(|vhost| self.options.covers(vhost))
     }
 
     fn lint<'a>(&self, definitions: &Definitions, name: &'a str) -> Result<Host<'a>> {

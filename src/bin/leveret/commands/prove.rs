@@ -17,8 +17,8 @@ Examples:
   leveret prove definitions.json orders 'order.#' --never invoices --any-headers
   leveret prove definitions.json documents '#' --routable --header format=pdf
 
-The exit status is 0 if the claim holds, 1 if it fails, 2 for an error, such as a queue that does not
-exist, and 3 if it can be neither proved nor refuted.";
+The exit status is 0 if the claim holds, 1 if it fails, and 2 for an error, such as a queue that does
+not exist, or if it can be neither proved nor refuted.";
 
 /// Prove a claim about every key that matches a pattern
 #[derive(Args)]
@@ -92,6 +92,11 @@ impl Prove {
         if output.wants_json() {
             let mut json = json::verdict(&verdict);
             json["vhost"] = vhost.into();
+            json["headers"] = if self.any_headers {
+                "any".into()
+            } else {
+                json::table(&self.headers.to_headers())
+            };
             output.json(&json);
         } else if verdict.holds() {
             output.styled(answer.style(), format_args!("holds {}", self.scope()));

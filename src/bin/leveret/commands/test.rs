@@ -21,7 +21,7 @@ Examples:
   leveret test definitions.json cases.jsonl
   leveret test definitions.json cases.jsonl --vhost staging --strict
 
-The exit status is 0 if every case passes, 1 if one fails, 2 for an error and 3 if none fails but one
+The exit status is 0 if every case passes, 1 if one fails, and 2 for an error or if none fails but one
 depends on a plugin's exchange."#;
 
 const VHOST_HELP: &str =
@@ -55,20 +55,19 @@ impl Test {
             }
         }
         let failed = failures.iter().filter(|trial| trial.answer == Answer::No).count();
-        let (passed, undecided) = (cases.len() - failures.len(), failures.len() - failed);
+        let (passed, unknown) = (cases.len() - failures.len(), failures.len() - failed);
         let answer = failures.iter().map(|trial| trial.answer).max().unwrap_or(Answer::Yes);
 
         if output.wants_json() {
             output.json(&json!({
                 "passed": passed,
                 "failed": failed,
-                "undecided": undecided,
+                "unknown": unknown,
                 "failures": Vec::from_iter(failures.iter().map(Trial::to_json)),
             }));
         } else {
             failures.iter().for_each(|trial| trial.print(&self.cases, output));
-            let rest =
-                if undecided > 0 { format!(", {undecided} undecided") } else { String::new() };
+            let rest = if unknown > 0 { format!(", {unknown} unknown") } else { String::new() };
             output.styled(answer.style(), format_args!("{passed} passed, {failed} failed{rest}"));
         }
         Ok(answer)

@@ -160,7 +160,7 @@ impl<'a, T> Attempt<'a, T> {
         authorize!(
             self.client,
             host,
-            PublishWithHeaders(self.exchange, message.key(), message.headers())
+            publish_with_headers(self.exchange, message.key(), message.headers())
         );
         message.check_properties()?;
         let exchange = router.enter(&host.topology, self.exchange)?;

@@ -14,7 +14,11 @@ pub fn fanout(size: usize, laps: &mut Laps) -> Result<()> {
     let bind = |name| broker.bind(Binding::new(FANOUT, name));
     let publish = || {
         (0..PUBLISHES).try_for_each(|body| {
-            check_count("queues", broker.publish(FANOUT, Message::new("", body))?.queue_count(), size)
+            check_count(
+                "queues",
+                broker.publish(FANOUT, Message::new("", body))?.queue_count(),
+                size,
+            )
         })
     };
     broker.declare_exchange(Exchange::fanout(FANOUT))?;
