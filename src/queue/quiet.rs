@@ -112,3 +112,33 @@ impl<M> Quiet<'_, M> {
         Some(self.0.unsettled.remove(tag)?.entry.payload)
     }
 }
+
+/// The broker has guards of its own in front of these, which hide them from its tests.
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::queue::{Effects, Ending, Terms};
+    use crate::topology::QueueSettings;
+
+    #[test]
+    fn a_queue_that_has_ended_is_not_quiet() {
+        let mut queue = QueueState::<()>::new(QueueSettings::default(), false);
+        assert!(queue.quiet().is_some());
+        queue.end(Ending::Deleted, &mut Effects::default());
+        assert!(queue.quiet().is_none());
+    }
+
+    #[test]
+    fn a_head_that_was_restored_as_redelivered_is_not_served_plainly() {
+        for redelivered in [false, true] {
+            let mut queue = QueueState::new(QueueSettings::default(), false);
+            let effects = &mut Effects::default();
+            let consumer = queue.add_consumer(0, Terms::default(), Time::EPOCH, effects).unwrap();
+            let arrival = Arrival { size: 0, priority: 0, expiration: None };
+            let mut entry = queue.entry((), arrival, Time::NEVER);
+            entry.redelivered = redelivered;
+            queue.ready.push(entry);
+            assert_eq!(queue.quiet().unwrap().serves_plainly(consumer), !redelivered);
+        }
+    }
+}

@@ -114,3 +114,22 @@ impl<M> QueueState<M> {
         )
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::topology::{Overflow, Queue};
+
+    /// Only a race would show this from outside, as no reservation outlasts its publish's poll.
+    #[test]
+    fn a_reservation_takes_room_until_it_is_released() {
+        for limited in [Queue::new("q").max_length(1), Queue::new("q").max_length_bytes(10)] {
+            let settings = limited.overflow(Overflow::Wait).settings().unwrap();
+            let mut queue = QueueState::<()>::new(settings, false);
+            queue.reserve(6);
+            assert!(!queue.has_room_for(5, Ticket::LAST));
+            queue.release(6, &mut Effects::default());
+            assert!(queue.has_room_for(10, Ticket::LAST));
+        }
+    }
+}

@@ -114,3 +114,14 @@ fn a_consumer_is_told_that_its_queue_was_deleted() {
     drop(consumer);
     assert_eq!(bus.ready("q"), [1]);
 }
+
+#[test]
+fn only_the_active_consumer_gets_what_it_asks_for() {
+    let bus = Bus::with([Queue::new("q").single_active_consumer()]);
+    let (mut active, mut standby) = (bus.consume("q").unwrap(), bus.consume("q").unwrap());
+    bus.send("q", [1, 2]);
+    assert!(standby.try_recv().unwrap().is_none());
+    active.recv().unwrap().ack().unwrap();
+    drop(active);
+    assert_eq!(received(&mut standby), [2]);
+}
