@@ -1,7 +1,5 @@
 //! Queues, channels and the broker end while others use them.
 
-use std::time::Duration;
-
 use leveret::{ConsumerOptions, DiscardReason, ErrorKind, Message, Queue, Result};
 use shuttle::future::block_on;
 

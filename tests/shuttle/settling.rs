@@ -1,7 +1,5 @@
 //! Receipts and drains, which wait for others to settle.
 
-use std::time::Duration;
-
 use leveret::{Message, Queue, Result};
 
 use crate::support::{ALL, bus, explore, receive, send, spawn};
