@@ -1,23 +1,7 @@
 use leveret::analysis::{UnknownReason, Verdict};
-use leveret::{Binding, Destination, Exchange, Queue, Topology};
+use leveret::{Binding, Exchange, Topology};
 
-/// Declares the queues that the bindings lead to as well.
-pub(crate) fn topology(
-    exchanges: impl IntoIterator<Item = Exchange>,
-    bindings: impl IntoIterator<Item = Binding>,
-) -> Topology {
-    let mut topology = Topology::new();
-    for exchange in exchanges {
-        topology.declare_exchange(exchange).unwrap();
-    }
-    for binding in bindings {
-        if let Destination::Queue(name) = binding.destination() {
-            topology.declare_queue(Queue::new(name.as_str())).unwrap();
-        }
-        topology.bind(binding).unwrap();
-    }
-    topology
-}
+pub(crate) use crate::build::topology;
 
 /// Queue `q`, bound to topic exchange `in` with each pattern.
 pub(crate) fn bound_with(patterns: &[&str]) -> Topology {

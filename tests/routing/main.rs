@@ -3,6 +3,8 @@
 mod bad_input;
 mod bindings;
 mod broker;
+#[path = "../common/build.rs"]
+mod build;
 mod explain;
 mod extremes;
 mod patterns;

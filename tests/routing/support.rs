@@ -1,26 +1,10 @@
 //! Shorthand for building topologies and reading routes.
 
-use leveret::{Binding, Destination, Exchange, Headers, Queue, TopicMatcher, Topology};
+use leveret::{Binding, Headers, TopicMatcher, Topology};
+
+pub(crate) use crate::build::topology;
 
 pub(crate) const NOWHERE: [&str; 0] = [];
-
-/// A topology with these exchanges and bindings, and every queue that the bindings name.
-pub(crate) fn topology(
-    exchanges: impl IntoIterator<Item = Exchange>,
-    bindings: impl IntoIterator<Item = Binding>,
-) -> Topology {
-    let mut topology = Topology::new();
-    for exchange in exchanges {
-        topology.declare_exchange(exchange).unwrap();
-    }
-    for binding in bindings {
-        if let Destination::Queue(name) = binding.destination() {
-            topology.declare_queue(Queue::new(name)).unwrap();
-        }
-        topology.bind(binding).unwrap();
-    }
-    topology
-}
 
 /// A binding from `amq.topic`.
 pub(crate) fn on_topic(queue: &str, pattern: &str) -> Binding {
